@@ -1,0 +1,32 @@
+// Package suggest words the hint that follows an unknown name in an error.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// maxListed is how many names a hint spells out.
+const maxListed = 20
+
+// Hint returns "did you mean x?" if one of known is close to name, and
+// otherwise lists them.
+func Hint(name string, known []string) string {
+	best, least := "", len(name)/3+2
+	for _, k := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < least && d < len(name) {
+			best, least = k, d
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %s?", best)
+	case len(known) == 0:
+		return "there are none"
+	case len(known) > maxListed:
+		return fmt.Sprintf("choose from %s and %d more", strings.Join(known[:maxListed], ", "), len(known)-maxListed)
+	}
+	return "choose from " + strings.Join(known, ", ")
+}

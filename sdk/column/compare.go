@@ -1,0 +1,193 @@
+package column
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/float16"
+)
+
+// A Comparison is the set of outcomes that pass a test.
+type Comparison uint8
+
+// The comparisons.
+const (
+	Less Comparison = 1 << iota
+	Equal
+	Greater
+
+	LessOrEqual    = Less | Equal
+	GreaterOrEqual = Greater | Equal
+	NotEqual       = Less | Greater
+)
+
+// Flip returns the comparison that gives the same result with its sides swapped.
+func (c Comparison) Flip() Comparison { return c&Equal | c&Less<<2 | c&Greater>>2 }
+
+// passes takes an order of -1, 0 or 1.
+func (c Comparison) passes(order int) byte { return byte(c) >> uint(order+1) & 1 }
+
+// Compare sets a bit in out for each row where "a op b" holds, and returns it.
+// The vectors have one type, and b has one row or as many as a. The order is
+// that of [CompareRows]. The bit of a null row is arbitrary.
+func Compare(out Bitmap, a *Vector, op Comparison, b *Vector) Bitmap {
+	out = out.Resize(a.Len)
+	if a.Len == 0 {
+		return out
+	}
+	switch k := KindOf(a.Type); {
+	case k == Int32:
+		compareIntegers(out, Values[int32](a), op, Values[int32](b), math.MinInt32, math.MaxInt32, between32)
+	case k == Int64, a.Narrow && b.Narrow:
+		compareIntegers(out, Values[int64](a), op, Values[int64](b), math.MinInt64, math.MaxInt64, between64)
+	case a.Narrow && b.Len == 1 && b.Decimal(0).HighBits() == int64(b.Decimal(0).LowBits())>>63:
+		return Compare(out, a, op, &Vector{Type: b.Type, Len: 1, Data: b.Data[:8], Narrow: true})
+	case k == Int8:
+		compareNumbers(out, Values[int8](a), op, Values[int8](b))
+	case k == Int16:
+		compareNumbers(out, Values[int16](a), op, Values[int16](b))
+	case k == Float32:
+		compareNumbers(out, Values[float32](a), op, Values[float32](b))
+	case k == Float64:
+		compareNumbers(out, Values[float64](a), op, Values[float64](b))
+	case k == Bytes && b.Len == 1 && (op == Equal || op == NotEqual):
+		value, flip := b.Bytes(0), bit(op == NotEqual)
+		out.build(a.Len, func(i int) byte { return bit(bytes.Equal(a.Bytes(i), value)) ^ flip })
+	default:
+		order, step := orderOf(a.Type), int(bit(b.Len > 1))
+		out.build(a.Len, func(i int) byte { return op.passes(order(a, i, b, i*step)) })
+	}
+	return out
+}
+
+// compareIntegers turns a comparison with one value into a test of a range.
+func compareIntegers[T int32 | int64](out Bitmap, a []T, op Comparison, b []T, least, greatest T, between func(Bitmap, []T, T, T)) {
+	if len(b) > 1 {
+		compareNumbers(out, a, op, b)
+		return
+	}
+	invert := op&Equal == 0
+	if invert {
+		op = ^op
+	}
+	low, high := b[0], b[0]
+	if op&Less != 0 {
+		low = least
+	}
+	if op&Greater != 0 {
+		high = greatest
+	}
+	between(out, a, low, high)
+	if invert {
+		out.Not()
+	}
+}
+
+// between is the portable twin of between32 and between64.
+func between[T int32 | int64](out Bitmap, values []T, low, high T) {
+	span := uint64(high) - uint64(low)
+	out.build(len(values), func(i int) byte { return bit(uint64(values[i])-uint64(low) <= span) })
+}
+
+type number interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
+}
+
+func compareNumbers[T number](out Bitmap, a []T, op Comparison, b []T) {
+	step := int(bit(len(b) > 1))
+	out.build(len(a), func(i int) byte { return op.passes(orderNumbers(a[i], b[i*step])) })
+}
+
+func orderNumbers[T number](a, b T) int {
+	//nolint:staticcheck // x != x is the test for NaN, and folds away for integers
+	return int(bit(a > b)|bit(a != a)) - int(bit(a < b)|bit(b != b))
+}
+
+// build sets the first n bits from test, which is inlined with it.
+func (b Bitmap) build(n int, test func(i int) byte) {
+	var word byte
+	for i := range n {
+		word = word>>1 | test(i)<<7
+		b[i>>3] = word >> (^i & 7)
+	}
+}
+
+// CompareRows orders row i of a and row j of b, which have one type, as Spark
+// does: null is least, NaN equals NaN and is greater than every number, -0.0
+// equals 0.0, strings compare byte by byte, and nested values part by part.
+func CompareRows(a *Vector, i int, b *Vector, j int) int {
+	if a.IsNull(i) || b.IsNull(j) {
+		return int(bit(b.IsNull(j))) - int(bit(a.IsNull(i)))
+	}
+	return orderOf(a.Type)(a, i, b, j)
+}
+
+func orderOf(t arrow.DataType) func(a *Vector, i int, b *Vector, j int) int {
+	switch KindOf(t) {
+	case Int8:
+		return orderValues[int8]
+	case Int16:
+		return orderValues[int16]
+	case Int32:
+		return orderValues[int32]
+	case Int64:
+		return orderValues[int64]
+	case Uint8:
+		return orderValues[uint8]
+	case Uint16:
+		return orderValues[uint16]
+	case Uint32:
+		return orderValues[uint32]
+	case Uint64:
+		return orderValues[uint64]
+	case Float32:
+		return orderValues[float32]
+	case Float64:
+		return orderValues[float64]
+	case Float16:
+		return func(a *Vector, i int, b *Vector, j int) int {
+			return orderNumbers(Values[float16.Num](a)[i].Float32(), Values[float16.Num](b)[j].Float32())
+		}
+	case Bool:
+		return func(a *Vector, i int, b *Vector, j int) int { return int(bit(a.Bool(i))) - int(bit(b.Bool(j))) }
+	case Decimal128:
+		return func(a *Vector, i int, b *Vector, j int) int { return a.Decimal(i).Cmp(b.Decimal(j)) }
+	case Decimal256:
+		return orderWideDecimals
+	case Bytes:
+		return func(a *Vector, i int, b *Vector, j int) int { return bytes.Compare(a.Bytes(i), b.Bytes(j)) }
+	case Nested:
+		return orderNested
+	default:
+		return func(a *Vector, i int, b *Vector, j int) int { return bytes.Compare(a.Raw(i), b.Raw(j)) }
+	}
+}
+
+func orderValues[T number](a *Vector, i int, b *Vector, j int) int {
+	return orderNumbers(Values[T](a)[i], Values[T](b)[j])
+}
+
+func orderWideDecimals(a *Vector, i int, b *Vector, j int) int {
+	x, y := Values[[4]uint64](a)[i], Values[[4]uint64](b)[j]
+	return cmp.Or(cmp.Compare(int64(x[3]), int64(y[3])), cmp.Compare(x[2], y[2]), cmp.Compare(x[1], y[1]), cmp.Compare(x[0], y[0]))
+}
+
+func orderNested(a *Vector, i int, b *Vector, j int) int {
+	if a.Layout() == Struct {
+		for f := range a.Children {
+			if order := CompareRows(a.Children[f], i, b.Children[f], j); order != 0 {
+				return order
+			}
+		}
+		return 0
+	}
+	x, xEnd, y, yEnd := int(a.Offsets[i]), int(a.Offsets[i+1]), int(b.Offsets[j]), int(b.Offsets[j+1])
+	for ; x < xEnd && y < yEnd; x, y = x+1, y+1 {
+		if order := CompareRows(a.Children[0], x, b.Children[0], y); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(xEnd-x, yEnd-y)
+}

@@ -1,0 +1,115 @@
+package column
+
+// Take replaces the contents of v with the given rows of src, and returns v.
+func (v *Vector) Take(src *Vector, rows []int32) *Vector {
+	v.Reset()
+	v.AppendRows(src, rows)
+	return v
+}
+
+// AppendRows adds the given rows of src, which may repeat and come in any
+// order. Encodings are treated as by [Vector.Append].
+func (v *Vector) AppendRows(src *Vector, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	if !v.meet(src) {
+		v.Append(New(v.Type).Take(src, rows))
+		return
+	}
+	switch v.Layout() {
+	case Fixed:
+		at, width := len(v.Data), v.Width()
+		v.Data = Resize(v.Data, at+len(rows)*width)
+		Gather(v.Data[at:], src.Data, width, rows)
+	case Bits:
+		v.Data = Bitmap(v.Data).Gather(v.Len, src.Data, rows)
+	case Variable:
+		v.gatherVariable(src, rows)
+	case List:
+		v.gatherLists(src, rows)
+	case Struct:
+		for i, c := range v.Children {
+			c.AppendRows(src.Children[i], rows)
+		}
+	}
+	if !src.HasNulls() {
+		v.AddRows(len(rows))
+		return
+	}
+	v.trackNulls()
+	v.Valid = v.Valid.Gather(v.Len, src.Valid, rows)
+	v.Len += len(rows)
+}
+
+// Gather copies the values at rows, of width bytes each, from src to dst. It
+// panics if a row is out of range.
+func Gather(dst, src []byte, width int, rows []int32) {
+	switch width {
+	case 1:
+		gather(dst, src, rows)
+	case 2:
+		gather(Cast[uint16](dst), Cast[uint16](src), rows)
+	case 4:
+		gather(Cast[uint32](dst), Cast[uint32](src), rows)
+	case 8:
+		gather(Cast[uint64](dst), Cast[uint64](src), rows)
+	case 16:
+		gather(Cast[[2]uint64](dst), Cast[[2]uint64](src), rows)
+	default:
+		for i, r := range rows {
+			copy(dst[i*width:(i+1)*width], src[int(r)*width:])
+		}
+	}
+}
+
+func gather[T any](dst, src []T, rows []int32) {
+	dst = dst[:len(rows)]
+	for ; len(rows) >= 4 && len(dst) >= 4; dst, rows = dst[4:], rows[4:] {
+		dst[0], dst[1], dst[2], dst[3] = src[rows[0]], src[rows[1]], src[rows[2]], src[rows[3]]
+	}
+	for i, r := range rows {
+		dst[i] = src[r]
+	}
+}
+
+// gatherOffsets appends the offsets of the given rows and returns the last.
+func (v *Vector) gatherOffsets(src *Vector, rows []int32) int {
+	v.Offsets = Resize(v.Offsets, v.Len+len(rows)+1)
+	in, out := src.Offsets, v.Offsets[v.Len+1:]
+	end := int(v.Offsets[v.Len])
+	for i, r := range rows {
+		end += int(in[r+1] - in[r])
+		out[i] = int32(end)
+	}
+	return int(offset(end))
+}
+
+// shortCopy is the length up to which one fixed-size move beats a call to copy.
+const shortCopy = 32
+
+func (v *Vector) gatherVariable(src *Vector, rows []int32) {
+	end := v.gatherOffsets(src, rows)
+	dst, data := Resize(v.Data, end+shortCopy), src.Data
+	out := v.Offsets[v.Len:]
+	for i, r := range rows {
+		from, at := int(src.Offsets[r]), int(out[i])
+		if n := int(out[i+1]) - at; n <= shortCopy && from+shortCopy <= len(data) {
+			low, high := [16]byte(data[from:]), [16]byte(data[from+16:])
+			*(*[16]byte)(dst[at:]), *(*[16]byte)(dst[at+16:]) = low, high
+		} else {
+			copy(dst[at:], data[from:from+n])
+		}
+	}
+	v.Data = dst[:end]
+}
+
+func (v *Vector) gatherLists(src *Vector, rows []int32) {
+	elements := make([]int32, 0, v.gatherOffsets(src, rows)-v.Children[0].Len)
+	for _, r := range rows {
+		for e := src.Offsets[r]; e < src.Offsets[r+1]; e++ {
+			elements = append(elements, e)
+		}
+	}
+	v.Children[0].AppendRows(src.Children[0], elements)
+}
