@@ -3,9 +3,11 @@ package column
 import (
 	"errors"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
 )
 
@@ -134,6 +136,26 @@ func (v *Vector) Append(src *Vector) {
 	v.addRowsOf(src)
 }
 
+// AppendRange adds rows [from, to) of src, as [Vector.Append] does.
+func (v *Vector) AppendRange(src *Vector, from, to int) {
+	values := Vector{Type: src.Type, Len: to - from, Data: src.Data, Dict: src.Dict, Narrow: src.Narrow}
+	switch src.Layout() {
+	case Fixed:
+		width := src.Width()
+		values.Data = src.Data[from*width : to*width]
+	case Variable:
+		values.Offsets = src.Offsets[from : to+1]
+	default:
+		v.Append(src.Slice(from, to))
+		return
+	}
+	v.Append(&values)
+	if src.HasNulls() && to > from {
+		v.trackNulls()
+		bitutil.CopyBitmap(src.Valid, from, values.Len, v.Valid, v.Len-values.Len)
+	}
+}
+
 func (v *Vector) addRowsOf(src *Vector) {
 	if !src.HasNulls() {
 		v.AddRows(src.Len)
@@ -150,7 +172,9 @@ func (v *Vector) meet(src *Vector) bool {
 	if v.Len == 0 {
 		v.Dict, v.Narrow = src.Dict, src.Narrow
 	} else if v.Encoded() && (v.Dict != src.Dict || v.Narrow != src.Narrow) {
-		*v = *v.Plain(New(v.Type))
+		encoded := *v
+		encoded.Data, encoded.Valid = slices.Clone(v.Data), slices.Clone(v.Valid)
+		encoded.Plain(v)
 	}
 	return v.Dict == src.Dict && v.Narrow == src.Narrow
 }

@@ -34,6 +34,14 @@ func (b *Batch) Append(src *Batch) {
 	b.Len += src.Len
 }
 
+// AppendRange adds rows [from, to) of src.
+func (b *Batch) AppendRange(src *Batch, from, to int) {
+	for i, c := range b.Columns {
+		c.AppendRange(src.Columns[i], from, to)
+	}
+	b.Len += to - from
+}
+
 // AppendRows adds the given rows of src.
 func (b *Batch) AppendRows(src *Batch, rows []int32) {
 	for i, c := range b.Columns {
@@ -75,4 +83,13 @@ func (b *Batch) Size() int {
 		size += c.Size()
 	}
 	return size
+}
+
+// Pick returns the columns at the given positions, in the memory of into if it has room.
+func (b *Batch) Pick(into []*Vector, positions []int) []*Vector {
+	into = into[:0]
+	for _, at := range positions {
+		into = append(into, b.Columns[at])
+	}
+	return into
 }

@@ -1,0 +1,190 @@
+package block
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/klauspost/compress/s2"
+
+	"github.com/headwater/headwater/internal/frame"
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A run is segments encoded bucket by bucket, in a file or in memory:
+//
+//	run    = record*
+//	record = length:u32 crc32c:u32 payload
+//
+// A payload is a frame, compressed with S2 if the run is. Runs live only as
+// long as their process, so the layout has no version.
+type run struct {
+	path       string
+	data       []byte
+	offsets    []int64 // where each bucket starts, and the last ends
+	compressed bool
+}
+
+const recordHeader = 8
+
+func checksum(payload []byte) uint32 {
+	return crc32.Checksum(payload, crc32.MakeTable(crc32.Castagnoli))
+}
+
+type runBuffers struct{ record, frame []byte }
+
+// encode writes the segments of b to w.
+func (r *run) encode(w io.Writer, b *Block) error {
+	var (
+		buffers runBuffers
+		encoder frame.Encoder
+		written int64
+		reader  Reader
+	)
+	plain := column.NewBatch(b.Schema)
+	write := func(batch *column.Batch) error {
+		if b.Buckets > 1 {
+			// A bucket can be read alone, and should not repeat a whole dictionary.
+			encoder, batch = frame.Encoder{}, withoutDictionaries(batch, plain)
+		}
+		buffers.frame = encoder.Append(buffers.frame[:0], batch)
+		payload := buffers.frame
+		if r.compressed {
+			buffers.record = s2.Encode(buffers.record[:cap(buffers.record)], payload)
+			payload = buffers.record
+		}
+		var header [recordHeader]byte
+		binary.LittleEndian.PutUint32(header[:], uint32(len(payload)))
+		binary.LittleEndian.PutUint32(header[4:], checksum(payload))
+		written += int64(recordHeader + len(payload))
+		_, headerErr := w.Write(header[:])
+		_, err := w.Write(payload)
+		return errors.Join(headerErr, err)
+	}
+	fresh := &Block{Schema: b.Schema, segments: b.segments}
+	r.offsets = make([]int64, b.Buckets+1)
+	for bucket := range b.Buckets {
+		if err := reader.Read(fresh, bucket, bucket+1, write); err != nil {
+			return err
+		}
+		if err := reader.Flush(write); err != nil {
+			return err
+		}
+		r.offsets[bucket+1] = written
+	}
+	return nil
+}
+
+func withoutDictionaries(b, scratch *column.Batch) *column.Batch {
+	out := &column.Batch{Schema: b.Schema, Len: b.Len, Columns: make([]*column.Vector, len(b.Columns))}
+	for i, v := range b.Columns {
+		if out.Columns[i] = v; v.Dict != nil {
+			out.Columns[i] = v.Plain(scratch.Columns[i])
+		}
+	}
+	return out
+}
+
+// spill returns b with its segments, and its runs in memory, moved to files in dir.
+func (b *Block) spill(dir string, compressed bool) (*Block, error) {
+	spilled := &Block{Schema: b.Schema, Buckets: b.Buckets, Rows: b.Rows}
+	created := new(Block)
+	toFile := func(r *run, write func(io.Writer) error) error {
+		f, err := os.CreateTemp(dir, "block-")
+		if err != nil {
+			return err
+		}
+		r.path = f.Name()
+		spilled.runs, created.runs = append(spilled.runs, r), append(created.runs, r)
+		w := bufio.NewWriterSize(f, 1<<16)
+		if err = write(w); err == nil {
+			err = w.Flush()
+		}
+		return errors.Join(err, f.Close())
+	}
+	var err error
+	for _, r := range b.runs {
+		if r.path != "" {
+			spilled.runs = append(spilled.runs, r)
+		} else if err == nil {
+			err = toFile(&run{offsets: r.offsets, compressed: r.compressed}, func(w io.Writer) error {
+				_, err := w.Write(r.data)
+				return err
+			})
+		}
+	}
+	if r := (&run{compressed: compressed}); err == nil && len(b.segments) > 0 {
+		err = toFile(r, func(w io.Writer) error { return r.encode(w, b) })
+	}
+	if err != nil {
+		created.removeFiles()
+		return nil, fmt.Errorf("spilling to disk (TMPDIR chooses the folder): %w", err)
+	}
+	return spilled, nil
+}
+
+func (r *run) read(schema *arrow.Schema, from, to int, buffers *runBuffers, emit Emit) error {
+	at, end := r.offsets[from], r.offsets[to]
+	if at == end {
+		return nil
+	}
+	var source io.ReaderAt = bytes.NewReader(r.data)
+	if r.path != "" {
+		f, err := os.Open(r.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: %w", ErrDamaged, err)
+		} else if err != nil {
+			return err
+		}
+		defer f.Close()
+		source = f
+	}
+	decoder := frame.NewDecoder(schema)
+	for at < end {
+		b, size, err := r.decode(io.NewSectionReader(source, at, end-at), decoder, buffers)
+		if err != nil {
+			return fmt.Errorf("%w: %s: %w", ErrDamaged, r.path, err)
+		}
+		if err := emit(b); err != nil {
+			return err
+		}
+		at += size
+	}
+	return nil
+}
+
+// decode returns the first record of source, and its size.
+func (r *run) decode(source *io.SectionReader, decoder *frame.Decoder, buffers *runBuffers) (*column.Batch, int64, error) {
+	var header [recordHeader]byte
+	if _, err := io.ReadFull(source, header[:]); err != nil {
+		return nil, 0, err
+	}
+	length := int64(binary.LittleEndian.Uint32(header[:]))
+	if length > source.Size()-recordHeader {
+		return nil, 0, errors.New("a record is longer than its file")
+	}
+	buffers.record = column.Resize(buffers.record[:0], int(length))
+	payload := buffers.record
+	if _, err := io.ReadFull(source, payload); err != nil {
+		return nil, 0, err
+	}
+	if checksum(payload) != binary.LittleEndian.Uint32(header[4:]) {
+		return nil, 0, errors.New("wrong checksum")
+	}
+	if r.compressed {
+		var err error
+		if payload, err = s2.Decode(buffers.frame[:cap(buffers.frame)], payload); err != nil {
+			return nil, 0, err
+		}
+		buffers.frame = payload
+	}
+	b, err := decoder.Decode(payload)
+	return b, recordHeader + length, err
+}

@@ -1,0 +1,181 @@
+package keys
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// fingerprint fills c.prints. Whether a row is long depends on its values and
+// the table alone, so equal keys get equal fingerprints in every batch.
+func (c *Cursor) fingerprint(columns []*column.Vector, insert bool) {
+	first, f := columns[0], &c.prints
+	f.resize(first.Len)
+	switch {
+	case len(columns) == 1 && WordWidth(first.Type) > 0:
+		copy(f.low, column.Cast[uint64](c.words.Of(first)))
+		clear(f.high)
+		eachNull(first, func(i int) { f.low[i], f.high[i] = 0, 1 })
+	case len(columns) == 1 && column.KindOf(first.Type) == column.Bytes:
+		f.ofStrings(first)
+		eachNull(first, func(i int) { f.low[i], f.high[i] = 0, (inlineBytes+1)<<24 })
+	case !c.pack(columns, insert):
+		f.ofStrings(c.encoder.Encode(columns, nil))
+	}
+}
+
+// inlineBytes is the longest string that is its own fingerprint, with its length.
+const inlineBytes = 11
+
+// inlineMasks keep the first n bytes of a fingerprint.
+var inlineMasks = func() (masks [16]slot) {
+	for n := range inlineBytes + 1 {
+		masks[n] = slot{low: 1<<(8*min(n, 8)) - 1, high: 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+func (f *fingerprints) ofStrings(v *column.Vector) {
+	values, indices := v, []int32(nil)
+	if v.Dict != nil {
+		values, indices = v.Dict, column.Values[int32](v)
+	}
+	data, offsets, highs := values.Data, values.Offsets, f.high[:len(f.low)]
+	for i := range f.low {
+		row := i
+		if indices != nil {
+			row = int(indices[i])
+		}
+		from := int(offsets[row])
+		n := int(offsets[row+1]) - from
+		var text *[12]byte
+		switch {
+		case n > inlineBytes:
+			f.low[i], highs[i], f.long = xxh3.Hash(data[from:from+n]), isLong, v
+			continue
+		case from+len(text) <= len(data):
+			text = (*[12]byte)(data[from:])
+		default:
+			var tail [12]byte
+			copy(tail[:], data[from:])
+			text = &tail
+		}
+		mask := &inlineMasks[n&15]
+		f.low[i] = binary.LittleEndian.Uint64(text[:]) & mask.low
+		highs[i] = binary.LittleEndian.Uint32(text[8:])&mask.high | uint32(n)<<24
+	}
+}
+
+// A field is the bits of a fingerprint that hold one column of a key. Its code
+// is 0 for null, and otherwise a small number for a value near the base. A
+// string's value is its number in a table of its own.
+type field struct {
+	bits    uint
+	base    int64
+	strings *Table
+}
+
+// pack fingerprints keys by joining the codes of their columns. A row with a
+// code too large for its field is long. It reports false if this table's keys
+// are never packed.
+func (c *Cursor) pack(columns []*column.Vector, insert bool) bool {
+	if c.table.fields == nil {
+		c.table.fields = c.chooseFields(columns)
+	}
+	if len(c.table.fields) == 0 {
+		return false
+	}
+	f := &c.prints
+	lows, highs := f.low, f.high[:len(f.low)]
+	clear(lows)
+	clear(highs)
+	var long uint32
+	for at, field := range c.table.fields {
+		width := field.bits & 63
+		for i, code := range c.encode(at, field, columns[at], insert)[:len(lows)] {
+			high := uint32((uint64(highs[i])<<width|lows[i]>>((64-width)&63))&(isLong-1)) | highs[i]&isLong
+			if code>>width != 0 {
+				high = isLong
+			}
+			lows[i], highs[i] = lows[i]<<width|code, high
+			long |= high
+		}
+	}
+	if long&isLong != 0 {
+		f.long = c.encoder.Encode(columns, nil)
+		for i, high := range highs {
+			if high >= isLong {
+				lows[i], highs[i] = xxh3.Hash(f.long.Bytes(i)), isLong
+			}
+		}
+	}
+	return true
+}
+
+// encode returns the codes of one column, valid until the next call.
+func (c *Cursor) encode(at int, f field, v *column.Vector, insert bool) []uint64 {
+	c.codes = column.Resize(c.codes[:0], v.Len)
+	codes := c.codes
+	if f.strings == nil {
+		for i, word := range c.words.Of(v)[:len(codes)] {
+			distance := word - f.base
+			codes[i] = min(uint64(distance<<1^distance>>63), 1<<63) + 1
+		}
+		eachNull(v, func(i int) { codes[i] = 0 })
+		return codes
+	}
+	c.strings = column.Resize(c.strings, len(c.table.fields))
+	if c.strings[at] == nil {
+		c.strings[at] = f.strings.Cursor()
+	}
+	inner, single := c.strings[at], []*column.Vector{v}
+	if insert {
+		inner.Insert(single)
+	} else {
+		inner.Find(single)
+	}
+	for i, id := range inner.ids {
+		codes[i] = uint64(id + 1) // no key in the table has the 0 of an unknown string
+	}
+	return codes
+}
+
+// chooseFields gives each column the bits that it needs in this batch, and an
+// equal share of those left over. It returns no fields if they do not fit.
+func (c *Cursor) chooseFields(columns []*column.Vector) []field {
+	fields, left := make([]field, len(columns)), inlineBits
+	for at, v := range columns {
+		f := &fields[at]
+		switch {
+		case WordWidth(v.Type) > 0:
+			for i, word := range c.words.Of(v) {
+				if !v.IsNull(i) {
+					f.base = word
+					break
+				}
+			}
+			var all uint64
+			for _, code := range c.encode(at, *f, v, false) {
+				all |= code
+			}
+			f.bits = uint(bits.Len64(all)) + 1
+		case v.Dict != nil:
+			f.bits, f.strings = uint(bits.Len(uint(v.Dict.Len)))+2, new(Table)
+		case column.KindOf(v.Type) == column.Bytes:
+			f.bits, f.strings = 18, new(Table)
+		default:
+			return []field{}
+		}
+		left -= int(f.bits)
+	}
+	if left < 0 {
+		return []field{}
+	}
+	for at := range fields {
+		fields[at].bits = min(fields[at].bits+uint(left/len(fields)), 63)
+	}
+	return fields
+}

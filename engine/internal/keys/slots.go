@@ -1,0 +1,165 @@
+package keys
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A fingerprint is a key itself if that fits in 95 bits. Of a longer key, low
+// is the hash and high is isLong.
+type fingerprints struct {
+	low  []uint64
+	high []uint32
+	// long has the bytes of the long keys, and is nil if no row is long.
+	long *column.Vector
+}
+
+const (
+	inlineBits = 95
+	isLong     = 1 << 31
+)
+
+func (f *fingerprints) resize(n int) {
+	f.low, f.high, f.long = column.Resize(f.low[:0], n), column.Resize(f.high[:0], n), nil
+}
+
+// A slot holds a fingerprint. For a long key, high also says where its bytes are.
+type slot struct {
+	low  uint64
+	high uint32
+	id   int32 // one more than the key's number; 0 if the slot is free
+}
+
+// slots is an open-addressed hash table that numbers fingerprints from zero.
+type slots struct {
+	slots []slot
+	count int
+	long  *column.Vector
+}
+
+const (
+	// chunk is the rows looked up between checks of the load, and prefetched together.
+	chunk = 512
+	// cachedSlots is about how many slots stay in a core's cache.
+	cachedSlots = 1 << 15
+)
+
+func (t *slots) reset() {
+	clear(t.slots)
+	t.count = 0
+	if t.long != nil {
+		t.long.Reset()
+	}
+}
+
+func (t *slots) size() int {
+	if t.long == nil {
+		return 16 * len(t.slots)
+	}
+	return 16*len(t.slots) + t.long.Size()
+}
+
+func home(low uint64, high uint32, shift uint) int {
+	return int(mix(low, uint64(high)) * 0x94d049bb133111eb >> (shift & 63))
+}
+
+func (t *slots) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slots) - 1))) }
+
+// reserve makes room for n more keys, at a load of one half at most.
+func (t *slots) reserve(n int) {
+	if 2*(t.count+n) <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots = make([]slot, max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), 2))
+	shift, mask := t.shift(), len(t.slots)-1
+	for _, s := range old {
+		if s.id == 0 {
+			continue
+		}
+		at := home(s.low, min(s.high, isLong), shift)
+		for t.slots[at].id != 0 {
+			at = (at + 1) & mask
+		}
+		t.slots[at] = s
+	}
+}
+
+// lookUp sets ids to the number of each key. With fresh, it adds the keys that
+// are missing and appends their rows to it; without, their number is -1.
+func (t *slots) lookUp(ids []int32, f *fingerprints, fresh *[]int32) {
+	for from := 0; from < len(ids); from += chunk {
+		to := min(from+chunk, len(ids))
+		if fresh != nil {
+			t.reserve(to - from)
+		}
+		t.lookUpChunk(ids[from:to], f, from, fresh)
+	}
+}
+
+func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]int32) {
+	table, shift, mask := t.slots, t.shift(), len(t.slots)-1
+	lows, highs := f.low[first:][:len(ids)], f.high[first:][:len(ids)]
+	for i := range ids {
+		ids[i] = int32(home(lows[i], highs[i], shift))
+	}
+	if len(table) > cachedSlots {
+		prefetch(table, ids)
+	}
+	// The first pass has no branch to mispredict: it settles the keys that are
+	// in their home slot, and lists the rest.
+	var (
+		rest  [chunk]int32
+		count int
+	)
+	for i, at := range ids {
+		s := &table[at]
+		id, missed := s.id-1, 0
+		if (s.low^lows[i])|uint64(s.high^highs[i]|highs[i]&isLong|uint32(id)&isLong) != 0 {
+			id, missed = at, 1
+		}
+		ids[i], rest[count%chunk] = id, int32(i)
+		count += missed
+	}
+	for _, i := range rest[:count] {
+		low, high, row := lows[i], highs[i], first+int(i)
+		at := int(ids[i])
+		for ; table[at].id != 0; at = (at + 1) & mask {
+			if s := &table[at]; s.low == low && min(s.high, isLong) == high &&
+				(high != isLong || bytes.Equal(t.long.Bytes(int(s.high-isLong)), f.long.Bytes(row))) {
+				break
+			}
+		}
+		if table[at].id == 0 && fresh != nil {
+			if high == isLong {
+				high += t.keep(f.long.Bytes(row))
+			}
+			t.count++
+			table[at] = slot{low, high, int32(t.count)}
+			*fresh = append(*fresh, int32(row))
+		}
+		ids[i] = table[at].id - 1
+	}
+}
+
+func (t *slots) keep(key []byte) uint32 {
+	if t.long == nil {
+		t.long = column.New(arrow.BinaryTypes.Binary)
+	}
+	t.long.AppendBytes(key)
+	return uint32(t.long.Len - 1)
+}
+
+// prefetch loads slots in a loop so short that the cache misses overlap.
+//
+//go:noinline
+func prefetch(table []slot, positions []int32) (sum int32) {
+	for _, at := range positions {
+		sum += table[at].id
+	}
+	return sum
+}

@@ -1,0 +1,190 @@
+package keys
+
+import (
+	"slices"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A Table numbers distinct keys from zero, in the order that they first come.
+// It is used through a [Cursor]. Once nothing more is inserted, any number of
+// cursors may find keys in it at once. The zero value is empty.
+type Table struct {
+	slots  slots
+	fields []field // how a key of several columns is packed; chosen on the first batch
+}
+
+// Len returns the number of keys.
+func (t *Table) Len() int { return t.slots.count }
+
+// Size returns the bytes that the table holds.
+func (t *Table) Size() int {
+	size := t.slots.size()
+	for _, f := range t.fields {
+		if f.strings != nil {
+			size += f.strings.Size()
+		}
+	}
+	return size
+}
+
+// A Cursor looks up batches of keys, whose types are the same every time.
+type Cursor struct {
+	table   *Table
+	ids     []int32
+	fresh   []int32
+	prints  fingerprints
+	words   Words
+	encoder Encoder
+	strings []*Cursor // for each field that has a table of its own
+	codes   []uint64
+	known   combinations
+}
+
+// Cursor returns a new cursor.
+func (t *Table) Cursor() *Cursor { return &Cursor{table: t} }
+
+// Reset empties the table, which has no other cursor, and keeps its memory.
+func (c *Cursor) Reset() {
+	c.table.slots.reset()
+	c.known.dictionaries = c.known.dictionaries[:0]
+	for _, inner := range c.strings {
+		if inner != nil {
+			inner.Reset()
+		}
+	}
+}
+
+// Insert returns the number of each row's key, and the rows whose keys were
+// new, in the order of their numbers. Both are valid until the next call.
+func (c *Cursor) Insert(columns []*column.Vector) (ids, fresh []int32) {
+	c.fresh = c.fresh[:0]
+	return c.lookUp(columns, &c.fresh), c.fresh
+}
+
+// Find returns the number of each row's key, or -1, valid until the next call.
+func (c *Cursor) Find(columns []*column.Vector) []int32 { return c.lookUp(columns, nil) }
+
+func (c *Cursor) lookUp(columns []*column.Vector, fresh *[]int32) []int32 {
+	c.ids = column.Resize(c.ids[:0], columns[0].Len)
+	switch {
+	case len(c.ids) == 0:
+	case fresh == nil && c.table.Len() == 0:
+		for i := range c.ids {
+			c.ids[i] = -1
+		}
+	case c.known.cover(columns):
+		c.lookUpCombinations(columns, fresh)
+	default:
+		c.fingerprint(columns, fresh != nil)
+		c.table.slots.lookUp(c.ids, &c.prints, fresh)
+	}
+	return c.ids
+}
+
+// combinations remembers the number of each combination of dictionary indices,
+// so that keys made only of dictionary columns are rarely hashed.
+type combinations struct {
+	dictionaries []*column.Vector
+	ids          []int32 // by combination
+	codes        []int32 // by row
+
+	rows, found []int32 // rows whose combination is new, and their numbers
+	columns     []*column.Vector
+}
+
+const (
+	maxCombinations = 1 << 18
+	unseen          = -2
+	pending         = -3
+)
+
+// cover reports whether the columns have few enough combinations, and forgets
+// those of other dictionaries.
+func (k *combinations) cover(columns []*column.Vector) bool {
+	count, same := 1, len(k.dictionaries) == len(columns)
+	for i, v := range columns {
+		if v.Dict == nil {
+			return false
+		}
+		if count *= v.Dict.Len + 1; count > maxCombinations { // one more for null
+			return false
+		}
+		same = same && k.dictionaries[i] == v.Dict
+	}
+	if same {
+		return true
+	}
+	if count > 32*columns[0].Len {
+		return false
+	}
+	k.dictionaries = k.dictionaries[:0]
+	for _, v := range columns {
+		k.dictionaries = append(k.dictionaries, v.Dict)
+	}
+	k.ids = column.Resize(k.ids[:0], count)
+	for i := range k.ids {
+		k.ids[i] = unseen
+	}
+	return true
+}
+
+func (k *combinations) encode(columns []*column.Vector) []int32 {
+	first := column.Values[int32](columns[0])
+	if len(columns) == 1 && !columns[0].HasNulls() {
+		return first
+	}
+	k.codes = append(k.codes[:0], first...)
+	codes := k.codes
+	for at, v := range columns {
+		indices, null := column.Values[int32](v)[:len(codes)], int32(v.Dict.Len)
+		if at > 0 {
+			for i, index := range indices {
+				codes[i] = codes[i]*(null+1) + index
+			}
+		}
+		eachNull(v, func(i int) { codes[i] += null - indices[i] })
+	}
+	return codes
+}
+
+func (c *Cursor) lookUpCombinations(columns []*column.Vector, fresh *[]int32) {
+	k := &c.known
+	codes, ids, known := k.encode(columns), c.ids, k.ids
+	var negative int32
+	for i, code := range codes[:len(ids)] {
+		ids[i] = known[code]
+		negative |= known[code]
+	}
+	if negative >= 0 {
+		return
+	}
+	k.rows = k.rows[:0]
+	for i, code := range codes {
+		if known[code] == unseen {
+			known[code] = pending
+			k.rows = append(k.rows, int32(i))
+		}
+	}
+	if len(k.rows) == 0 {
+		return
+	}
+	for i, v := range columns {
+		if i == len(k.columns) {
+			k.columns = append(k.columns, column.New(v.Type))
+		}
+		k.columns[i].Take(v, k.rows)
+	}
+	k.found = slices.Grow(k.found[:0], len(k.rows))[:len(k.rows)]
+	c.fingerprint(k.columns, fresh != nil)
+	c.table.slots.lookUp(k.found, &c.prints, fresh)
+	for i, row := range k.rows {
+		known[codes[row]] = k.found[i]
+	}
+	if fresh != nil {
+		for i, at := range *fresh {
+			(*fresh)[i] = k.rows[at]
+		}
+	}
+	column.Gather(column.Cast[byte](ids), column.Cast[byte](known), 4, codes)
+}
