@@ -77,6 +77,8 @@ type Plan struct {
 	Repeats Repeatability
 	// State is handed to every Compute of this scan, and to Release.
 	State []byte
+	// MaxConcurrency, if positive, caps how many of the partitions are computed at once.
+	MaxConcurrency int
 }
 
 // A Partition is a small, self-contained description of some rows.

@@ -1,0 +1,5 @@
+// Package pluginv1 is the generated code of the plugin protocol, which
+// docs/protocol.md explains. Authors of Go plugins need only package sdk.
+//
+// To generate it again, run `buf generate` in sdk/proto.
+package pluginv1
