@@ -1,0 +1,274 @@
+package kernel
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A Matcher tests strings against a pattern.
+type Matcher struct {
+	match func(s []byte) bool
+	// needle is in every string that matches, and worth searching a whole column for.
+	needle []byte
+}
+
+// Prefix matches strings that start with text.
+func Prefix(text string) (Matcher, error) {
+	return Matcher{match: func(s []byte) bool { return len(s) >= len(text) && string(s[:len(text)]) == text }}, nil
+}
+
+// Suffix matches strings that end with text.
+func Suffix(text string) (Matcher, error) {
+	return Matcher{match: func(s []byte) bool { return len(s) >= len(text) && string(s[len(s)-len(text):]) == text }}, nil
+}
+
+// Containing matches strings that have text in them.
+func Containing(text string) (Matcher, error) {
+	needle := []byte(text)
+	return Matcher{func(s []byte) bool { return bytes.Contains(s, needle) }, needle}, nil
+}
+
+// CompileRegexp is [regexp.Compile] with an error for users.
+func CompileRegexp(text string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w (regular expressions are RE2's, without lookaround or backreferences)", err)
+	}
+	return re, nil
+}
+
+// Regexp matches strings in which a regular expression finds a match.
+func Regexp(text string) (Matcher, error) {
+	re, err := CompileRegexp(text)
+	if err != nil {
+		return Matcher{}, err
+	}
+	prefix, _ := re.LiteralPrefix()
+	return Matcher{re.Match, []byte(prefix)}, nil
+}
+
+// LikeParts returns the literal texts between the % signs of a LIKE pattern,
+// or if the pattern has a _, only the same pattern as a regular expression.
+func LikeParts(pattern string) (parts []string, asRegexp string, err error) {
+	var (
+		part, re []byte
+		wild     bool
+	)
+	for i := 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '%':
+			parts, part, re = append(parts, string(part)), nil, append(re, ".*"...)
+		case '_':
+			wild, re = true, append(re, '.')
+		case '\\':
+			if i++; i == len(pattern) || !strings.Contains(`%_\`, pattern[i:i+1]) {
+				return nil, "", errors.New(`in a LIKE pattern the escape character must come before %, _ or itself`)
+			}
+			fallthrough
+		default:
+			part, re = append(part, pattern[i]), append(re, regexp.QuoteMeta(pattern[i:i+1])...)
+		}
+	}
+	if wild {
+		return nil, "(?s)^" + string(re) + "$", nil
+	}
+	return append(parts, string(part)), "", nil
+}
+
+// Like matches a LIKE pattern, whose escape character is the backslash.
+func Like(pattern string) (Matcher, error) {
+	parts, asRegexp, err := LikeParts(pattern)
+	switch {
+	case err != nil:
+		return Matcher{}, err
+	case asRegexp != "":
+		return Regexp(asRegexp)
+	case len(parts) == 1:
+		return Matcher{match: func(s []byte) bool { return string(s) == parts[0] }}, nil
+	case len(parts) == 2 && parts[1] == "":
+		return Prefix(parts[0])
+	}
+	var (
+		m           Matcher
+		middle      [][]byte
+		first, last = parts[0], parts[len(parts)-1]
+	)
+	for _, part := range parts[1 : len(parts)-1] {
+		if middle = append(middle, []byte(part)); len(part) > len(m.needle) {
+			m.needle = []byte(part)
+		}
+	}
+	m.match = func(s []byte) bool {
+		if len(s) < len(first)+len(last) || string(s[:len(first)]) != first || string(s[len(s)-len(last):]) != last {
+			return false
+		}
+		s = s[len(first) : len(s)-len(last)]
+		for _, part := range middle {
+			at := bytes.Index(s, part)
+			if at < 0 {
+				return false
+			}
+			s = s[at+len(part):]
+		}
+		return true
+	}
+	return m, nil
+}
+
+// Match takes a string and a pattern.
+func Match(compile func(string) (Matcher, error)) Func {
+	patterns := pattern[Matcher]{compile: compile}
+	return func(c *Call) {
+		v, in, given := c.args[0], textsOf(c.args[0]), textsOf(c.args[1])
+		if given.mask == 0 {
+			if m, err := patterns.of(given.at(0)); err == nil {
+				if len(m.needle) > 1 && v.Dict == nil {
+					c.out.Data = m.search(Filled(c.out.Data, c.n, false), v)
+				} else {
+					eachBool(c, func(i int) bool { return m.match(in.at(i)) })
+				}
+				return
+			}
+		}
+		eachBool(c, func(i int) bool {
+			m, ok := patterns.at(c, given, i)
+			return ok && m.match(in.at(i))
+		})
+	}
+}
+
+// search looks for the needle in all rows at once, and tests only those where it starts.
+func (m Matcher) search(out column.Bitmap, v *column.Vector) column.Bitmap {
+	data, offsets := v.Data[:v.Offsets[v.Len]], v.Offsets
+	for row := 0; row < v.Len; row++ {
+		at := index(data[offsets[row]:], m.needle)
+		if at < 0 {
+			break
+		}
+		for at += int(offsets[row]); int(offsets[row+1]) <= at; {
+			row++
+		}
+		out.Set(row, m.match(data[offsets[row]:offsets[row+1]]))
+	}
+	return out
+}
+
+// NoSuchGroup is the fault of naming a group that a regular expression lacks.
+const NoSuchGroup = "a group that the regular expression does not have"
+
+// Extract takes a string, a regular expression and a group. Without a match it gives the empty string.
+func Extract() Func {
+	patterns := pattern[*regexp.Regexp]{compile: CompileRegexp}
+	return func(c *Call) {
+		in, given, groups := textsOf(c.args[0]), textsOf(c.args[1]), operandOf[int32](c.args[2])
+		eachText(c, func(dst []byte, i int) []byte {
+			re, ok := patterns.at(c, given, i)
+			s, group := in.at(i), int(groups.at(i))
+			switch {
+			case !ok:
+			case group == 0:
+				return append(dst, re.Find(s)...)
+			case group < 0 || group > re.NumSubexp():
+				c.fail(i, NoSuchGroup)
+			default:
+				if at := re.FindSubmatchIndex(s); at != nil && at[2*group] >= 0 {
+					return append(dst, s[at[2*group]:at[2*group+1]]...)
+				}
+			}
+			return dst
+		})
+	}
+}
+
+// A replacement is literal texts, with a group of the match after each but the last.
+type replacement struct {
+	texts  []string
+	groups []int
+}
+
+// parseReplacement reads $1 and ${name} as groups, and \x as x.
+func parseReplacement(re *regexp.Regexp, text string) (r replacement, err error) {
+	var part []byte
+	for text != "" {
+		switch {
+		case text[0] != '$' && text[0] != '\\':
+			part, text = append(part, text[0]), text[1:]
+		case len(text) == 1:
+			return r, fmt.Errorf(`a replacement that ends in %s (write \%[1]s for the character)`, text)
+		case text[0] == '\\':
+			part, text = append(part, text[1]), text[2:]
+		default:
+			group := -1
+			if name, rest, closed := strings.Cut(text[2:], "}"); closed && text[1] == '{' {
+				group, text = re.SubexpIndex(name), rest
+			} else {
+				// A number takes as many digits as still name a group.
+				digits := text[1:]
+				for n := 1; n <= len(digits) && digits[n-1]-'0' <= 9; n++ {
+					if number, _ := strconv.Atoi(digits[:n]); number <= re.NumSubexp() {
+						group, text = number, digits[n:]
+					}
+				}
+			}
+			if group < 0 {
+				return r, errors.New(NoSuchGroup + ` (write \$ for a dollar sign)`)
+			}
+			r.texts, r.groups, part = append(r.texts, string(part)), append(r.groups, group), nil
+		}
+	}
+	r.texts = append(r.texts, string(part))
+	return r, nil
+}
+
+// CheckReplacement reports what is wrong with the arguments of [ReplaceMatches].
+func CheckReplacement(re *regexp.Regexp, text string) error {
+	_, err := parseReplacement(re, text)
+	return err
+}
+
+// ReplaceMatches takes a string, a regular expression and a replacement.
+func ReplaceMatches() Func {
+	patterns := pattern[*finder]{compile: newFinder}
+	var (
+		current *finder
+		matches []int
+	)
+	replacements := pattern[replacement]{compile: func(text string) (replacement, error) { return parseReplacement(current.re, text) }}
+	return func(c *Call) {
+		in, given, with := textsOf(c.args[0]), textsOf(c.args[1]), textsOf(c.args[2])
+		eachText(c, func(dst []byte, i int) []byte {
+			f, ok := patterns.at(c, given, i)
+			if !ok {
+				return dst
+			}
+			current, replacements.ready = f, replacements.ready && f == current
+			r, ok := replacements.at(c, with, i)
+			if !ok {
+				return dst
+			}
+			s, done, start := in.at(i), 0, len(dst)
+			matches = f.all(matches[:0], s)
+			for match := range slices.Chunk(matches, f.width()) {
+				dst, done = append(append(dst, s[done:match[0]]...), r.texts[0]...), match[1]
+				for k, group := range r.groups {
+					if len(dst)-start > len(s)+maxText {
+						break
+					}
+					dst = append(append(dst, s[max(match[2*group], 0):max(match[2*group+1], 0)]...), r.texts[k+1]...)
+				}
+				if len(dst)-start > len(s)+maxText {
+					c.fail(i, tooLong)
+					return dst[:start]
+				}
+			}
+			return append(dst, s[done:]...)
+		})
+	}
+}
