@@ -20,6 +20,7 @@ type File struct {
 	// URL names the file to users.
 	URL string
 
+	keys      string // the key=value folders that lead to it, joined by slashes
 	storage   sdk.Storage
 	bytesRead atomic.Int64
 

@@ -71,3 +71,17 @@ type Writer interface {
 	// Close ends the file. It does not close the underlying writer.
 	Close() error
 }
+
+// A Streamer is a [Decoder] whose files, under some options, can only be read
+// from their start.
+type Streamer interface {
+	Streams(options sdk.Options) bool
+}
+
+// An Appender is an [Encoder] whose files do not record their types. It
+// replaces the check that new columns have the names and types of the old.
+type Appender interface {
+	// CheckAppend reports why rows of the schema added cannot join files that
+	// read as existing.
+	CheckAppend(existing, added *arrow.Schema) error
+}

@@ -1,0 +1,183 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// Create writes under a hidden name and then renames, so that the file appears whole.
+func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclusive bool) (err error) {
+	local := s.resolve(p)
+	folder := filepath.Dir(local)
+	if err := makeFolder(folder); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(filepath.Join(folder, fmt.Sprintf(".%016x.partial", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return &fs.PathError{Op: "create", Path: p, Err: errors.Unwrap(err)}
+	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(f.Name())
+		}
+	}()
+	buffer := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	if _, err = io.CopyBuffer(&eagerWriter{ctx: ctx, file: f}, content, buffer[:]); err == nil {
+		err = f.Sync()
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	if exclusive {
+		err = renameExclusive(f.Name(), local)
+	} else {
+		err = os.Rename(f.Name(), local)
+	}
+	if err != nil {
+		return err
+	}
+	return syncFolder(folder)
+}
+
+// An eagerWriter has the disk work while more is being encoded, which leaves
+// little for the final sync.
+type eagerWriter struct {
+	ctx              context.Context
+	file             *os.File
+	written, started int64
+}
+
+func (w *eagerWriter) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := w.file.Write(p)
+	if w.written += int64(n); w.written-w.started >= 4<<20 {
+		startWriteback(w.file, w.started, w.written-w.started)
+		w.started = w.written
+	}
+	return n, err
+}
+
+func (s *storage) Rename(_ context.Context, from, to string) error {
+	from, to = s.resolve(from), s.resolve(to)
+	if _, err := os.Lstat(from); err != nil {
+		return err
+	}
+	if err := makeFolder(filepath.Dir(to)); err != nil {
+		return err
+	}
+	if err := renameExclusive(from, to); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(to))
+}
+
+func renameExclusive(from, to string) error {
+	err := renameNoReplace(from, to)
+	if isUnsupported(err) {
+		// NFS lacks the flag. A link never replaces, and neither does the rename of a folder in Go.
+		if err = os.Link(from, to); err == nil {
+			return os.Remove(from)
+		} else if _, statErr := os.Lstat(to); statErr == nil {
+			err = fs.ErrExist
+		} else {
+			return os.Rename(from, to)
+		}
+	}
+	if errors.Is(err, syscall.EXDEV) {
+		err = fmt.Errorf("%w: %w", err, errors.ErrUnsupported)
+	}
+	if err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
+
+func isUnsupported(err error) bool {
+	return errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+}
+
+// Exchange swaps two folders. The one that takes the name b also takes its
+// permissions, so that replacing a private folder does not make it public.
+func (s *storage) Exchange(_ context.Context, a, b string) error {
+	a, b = s.resolve(a), s.resolve(b)
+	old, err := os.Lstat(b)
+	if err != nil {
+		return err
+	}
+	if !old.IsDir() {
+		return fmt.Errorf("exchange the link %s: %w", b, errors.ErrUnsupported)
+	}
+	if err := errors.Join(os.Chown(a, -1, int(old.Sys().(*syscall.Stat_t).Gid)), os.Chmod(a, old.Mode())); errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("give %s the permissions of %s: %w", a, b, errors.ErrUnsupported)
+	}
+	switch err := exchange(a, b); {
+	case isUnsupported(err), errors.Is(err, syscall.EXDEV), errors.Is(err, syscall.EBUSY):
+		return fmt.Errorf("exchange %s: %w", b, errors.ErrUnsupported)
+	case err != nil:
+		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: err}
+	}
+	return syncFolder(filepath.Dir(b))
+}
+
+func (s *storage) Delete(_ context.Context, p string, recursive bool) error {
+	remove := os.Remove
+	if recursive {
+		remove = os.RemoveAll
+	}
+	local := s.resolve(p)
+	if err := remove(local); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	} else if err != nil || recursive {
+		return err
+	}
+	// A commit deletes old files and then its journal, which must reach the disk in that order.
+	if err := syncFolder(filepath.Dir(local)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// makeFolder is [os.MkdirAll], made durable.
+func makeFolder(folder string) error {
+	err := os.Mkdir(folder, 0o777)
+	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != folder {
+		if err = makeFolder(parent); err == nil {
+			err = os.Mkdir(folder, 0o777)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(folder))
+}
+
+func syncFolder(folder string) error {
+	dir, err := os.Open(folder)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // a drop box, which can be written but not opened
+	} else if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !isUnsupported(err) {
+		return err
+	}
+	return nil
+}
