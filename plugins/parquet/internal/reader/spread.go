@@ -1,0 +1,86 @@
+package reader
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// rebase returns those of the rising rows that lie in [from, from+n), counted from there.
+func (s *scratch) rebase(rows []int32, from, n int) []int32 {
+	count, _ := slices.BinarySearch(rows, int32(from+n))
+	s.picks = column.Resize(s.picks[:0], count)
+	for i, row := range rows[:len(s.picks)] {
+		s.picks[i] = row - int32(from)
+	}
+	return s.picks
+}
+
+// spread turns the values of dst from row start on into n rows, which are null
+// where valid has a clear bit.
+func (l *leaf) spread(dst *column.Vector, start int, valid column.Bitmap, n int) {
+	values := dst.Len - start
+	if dst.Dict == nil {
+		dst.Narrow = l.conversion.narrow
+	}
+	switch dst.Layout() {
+	case column.Fixed:
+		width := dst.Width()
+		dst.Data = column.Resize(dst.Data, (start+n)*width)
+		spreadFixed(dst.Data[start*width:], width, values, valid, n)
+	case column.Bits:
+		data := column.Bitmap(dst.Data).Resize(start + n)
+		for i := n - 1; i >= 0; i-- {
+			values -= int(valid.Bit(i))
+			data.Set(start+i, data.Get(start+values))
+		}
+		dst.Data = data
+	default:
+		dst.Offsets = column.Resize(dst.Offsets, start+n+1)
+		offsets := dst.Offsets[start:]
+		for i := n - 1; i >= 0; i-- {
+			offsets[i+1] = offsets[values]
+			values -= int(valid.Bit(i))
+		}
+	}
+	setValidity(dst, start, valid, n)
+}
+
+// setValidity gives dst start+n rows, the last n of them null where valid says.
+func setValidity(dst *column.Vector, start int, valid column.Bitmap, n int) {
+	tracked := dst.HasNulls()
+	if dst.Valid, dst.Len = dst.Valid.Resize(start+n), start+n; !tracked {
+		dst.Valid.Fill(0, start, true)
+	}
+	bitutil.CopyBitmap(valid, 0, n, dst.Valid, start)
+}
+
+// spreadFixedPortably moves the given number of values, from the front of data,
+// to the n rows whose bits are set in valid, and zeroes the others.
+func spreadFixedPortably(data []byte, width, values int, valid column.Bitmap, n int) {
+	switch width {
+	case 4:
+		spreadWords(column.Cast[uint32](data)[:n], values, valid)
+	case 8:
+		spreadWords(column.Cast[uint64](data)[:n], values, valid)
+	default:
+		for i := n - 1; i >= 0; i-- {
+			if row := data[i*width : (i+1)*width]; valid.Get(i) {
+				values--
+				copy(row, data[values*width:])
+			} else {
+				clear(row)
+			}
+		}
+	}
+}
+
+func spreadWords[T uint32 | uint64](data []T, values int, valid column.Bitmap) {
+	for i := len(data) - 1; i >= 0; i-- {
+		bit := valid.Bit(i)
+		values -= int(bit)
+		data[i] = data[values] & -T(bit)
+	}
+}
