@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"github.com/headwater/headwater/engine/expr/internal/kernel"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -81,8 +83,7 @@ func (s *step) explain(row int) error {
 		input := arg.value
 		if !arg.expr.constant {
 			input = input.Slice(row, row+1)
-			value, _ := spellValue(input, 0)
-			values = append(values, shorten(arg.expr.String())+" is "+shorten(value))
+			values = append(values, arg.valueAt(row))
 		}
 		inputs = append(inputs, input)
 	}
@@ -103,4 +104,16 @@ func (s *step) explain(row int) error {
 		message += "; use try_" + op + " to get null instead"
 	}
 	return errors.New(message)
+}
+
+// valueAt says what a row of s is, before any implicit cast.
+func (s *step) valueAt(row int) string {
+	if s.expr.visible() != s.expr {
+		return s.args[0].valueAt(row)
+	}
+	text := textOf(s.value, row)
+	if s.expr.typ.ID() == arrow.STRING && !s.value.IsNull(row) {
+		text = quote(text)
+	}
+	return shorten(s.expr.String()) + " is " + shorten(text)
 }

@@ -78,7 +78,7 @@ func checkArithmetic(c *call) *Expr {
 		return checkTimeArithmetic(c)
 	}
 	t := commonType(a.typ, b.typ)
-	if t == nil || t.ID() == arrow.STRING && c.op != "/" || t.ID() != arrow.STRING && t.ID() != arrow.NULL && !kernel.IsNumber(t) {
+	if t == nil || t.ID() != arrow.NULL && !kernel.IsNumber(t) {
 		hint := ""
 		if c.op == "+" && t != nil && t.ID() == arrow.STRING {
 			hint = "; use || to join strings"
@@ -93,6 +93,10 @@ func checkArithmetic(c *call) *Expr {
 	case c.op == opDiv:
 		t = bigint
 	case c.op == "/", t.ID() == arrow.NULL:
+		// A string beside a whole number is read as one, even to be divided.
+		if a.typ.ID() == arrow.STRING || b.typ.ID() == arrow.STRING {
+			a, b = cast(a, t), cast(b, t)
+		}
 		t = double
 	}
 	c.args = []*Expr{cast(a, t), cast(b, t)}

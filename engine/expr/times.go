@@ -40,12 +40,13 @@ func defineTimes() {
 	define("date_format", str, fresh(kernel.FormatTime), timestamp, str).pattern(1, compiles(timepattern.Compile))
 	defineConversion("to_date", date)
 	defineConversion("to_timestamp", timestamp)
-	sugar("unix_timestamp", 1, 2, func(c *call) *Expr {
-		if c.args[0].typ.ID() != arrow.STRING {
-			return c.castTo(explicit(c.need(0, timestamp)), bigint)
+	functions["unix_timestamp"] = &function{fewest: 1, most: 2, kernel: stateless(kernel.Seconds), check: func(c *call) *Expr {
+		if c.args[0].typ.ID() == arrow.STRING {
+			c.args[0] = c.as("to_timestamp", c.args[0], append(c.args, stringLiteral(defaultTimePattern))[1])
 		}
-		return c.castTo(c.as("to_timestamp", append(c.args, stringLiteral(defaultTimePattern))[:2]...), bigint)
-	})
+		c.args = []*Expr{c.need(0, timestamp)}
+		return c.returns(bigint)
+	}}
 	sugar("from_unixtime", 1, 2, func(c *call) *Expr {
 		return c.as("date_format", c.castTo(explicit(c.need(0, bigint)), timestamp), append(c.args, stringLiteral(defaultTimePattern))[1])
 	})

@@ -209,7 +209,7 @@ func (p *typeParser) fields(depth int) (fields []arrow.Field) {
 	seen := map[string]bool{}
 	for more := true; more; more = p.skip(",") {
 		name := p.name()
-		if seen[name] {
+		if seen[name] && depth == 0 {
 			p.fail("the name %s is given twice", name)
 		}
 		seen[name] = true

@@ -171,6 +171,9 @@ func OfClock(unit, period uint32) Func {
 	}
 }
 
+// Seconds gives a time in microseconds as whole seconds, rounded toward zero.
+func Seconds(c *Call) { unary(c, func(x int64) int64 { return x / Second }) }
+
 // MakeDate puts a year, a month and a day together.
 func MakeDate(c *Call) {
 	years, months, days := operandOf[int32](c.args[0]), operandOf[int32](c.args[1]), operandOf[int32](c.args[2])
