@@ -41,10 +41,15 @@ func (p *plugin) isFresh() bool {
 func (p *plugin) describe(ctx context.Context) (*pb.DescribeResponse, error) {
 	if !p.isFresh() {
 		var description *pb.DescribeResponse
-		err := p.host.call(ctx, p, nil, func(r route) (err error) {
+		ask := func(r route) (err error) {
 			description, err = pb.NewPluginServiceClient(r.conn).Describe(ctx, new(pb.DescribeRequest))
 			return err
-		})
+		}
+		// The answer stands for the life of the Host, so one mishap is forgiven.
+		err := p.host.call(ctx, p, nil, ask)
+		if err != nil && !sdk.IsPermanent(err) {
+			err = p.host.call(ctx, p, nil, ask)
+		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -101,18 +106,34 @@ func (h *Host) describeAll(ctx context.Context, wanted func(*plugin) bool) error
 // choose returns the plugin that pick takes from the descriptions. Neither its
 // answer nor its error rests on what a plugin said in an earlier run.
 func (h *Host) choose(ctx context.Context, pick func() (*plugin, error)) (*plugin, error) {
-	wanted := func(p *plugin) bool { return p.known.Load() == nil }
+	if err := h.meetNewcomers(ctx); err != nil {
+		return nil, err
+	}
 	for {
-		if err := h.describeAll(ctx, wanted); err != nil {
-			return nil, err
-		}
 		settled := !slices.ContainsFunc(h.plugins(), func(p *plugin) bool { return !p.isFresh() })
 		chosen, err := pick()
 		if settled || err == nil && chosen.isFresh() {
 			return chosen, err
 		}
-		wanted = func(p *plugin) bool { return err != nil || p == chosen }
+		if err := h.describeAll(ctx, func(p *plugin) bool { return err != nil || p == chosen }); err != nil {
+			return nil, err
+		}
 	}
+}
+
+// meetNewcomers describes the plugins that nothing is known of. One that is slow
+// to answer is left until no other will do, so that a hung one holds up no one.
+func (h *Host) meetNewcomers(ctx context.Context) error {
+	brief, cancel := context.WithTimeout(ctx, h.config.Patience/5)
+	defer cancel()
+	if h.describeAll(brief, func(p *plugin) bool { return p.known.Load() == nil }) != nil && ctx.Err() == nil {
+		for _, p := range h.plugins() {
+			if p.known.CompareAndSwap(nil, new(knowledge)) {
+				p.saveDescription(nil)
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 // Info describes a plugin to users.
