@@ -11,7 +11,7 @@ import (
 
 const benchRows = 8192
 
-func benchBatch(b *testing.B) *column.Batch {
+func benchBatch(b testing.TB) *column.Batch {
 	batch := column.NewBatch(schemaOf(b, "price decimal(15,2), discount decimal(15,2), tax decimal(15,2), i int, x double, d date, ts timestamp, line string, mode string"))
 	random, c := rand.New(rand.NewPCG(1, 2)), batch.Columns
 	words := strings.Fields("the Quick brown fox jumps over a lazy dog with special packages and regular requests")

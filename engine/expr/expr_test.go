@@ -160,3 +160,11 @@ func TestAggregatesAreSharedAndAveragesDivide(t *testing.T) {
 		}
 	}
 }
+
+func TestDatesOfALargeBatch(t *testing.T) {
+	b := benchBatch(t)
+	e := check(t, "year(d - 5000) * 100 + weekday(d)", b.Schema)
+	if v, err := eval(e, b); err != nil || !slices.Equal(texts(v), rowByRow(e, b)) {
+		t.Errorf("the batch differs from its rows: %v", err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -176,6 +177,13 @@ func TestDecimalsAgreeWithBigRationals(t *testing.T) {
 		a, x := drawDecimals(t, 9)
 		b, y := drawDecimals(t, 9)
 		batch := &column.Batch{Schema: arrow.NewSchema([]arrow.Field{column.Field("a", a.Type), column.Field("b", b.Type)}, nil), Len: 9, Columns: []*column.Vector{a, b}}
+		places := rapid.IntRange(0, int(a.Type.(*arrow.Decimal128Type).Scale)).Draw(t, "places")
+		for i, got := range rowByRow(check(t, "round(a + 0, "+strconv.Itoa(places)+")", batch.Schema), batch) {
+			want, _ := new(big.Rat).SetString(x[i].FloatString(places))
+			if a.Type.(*arrow.Decimal128Type).Precision < 38 && got != `"`+want.FloatString(places)+`"` {
+				t.Fatalf("%s to %d places: got %s", texts(a)[i], places, got)
+			}
+		}
 		for op, name := range map[string]string{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "mod"} {
 			v, err := eval(check(t, "try_"+name+"(a, b)", batch.Schema), batch)
 			if err != nil {
@@ -218,11 +226,12 @@ func TestPatternsAgreeWithRegexp(t *testing.T) {
 				}
 			}
 		}
-		for _, pattern := range []string{" ", `\s+`, `[ ,]`, `\W+`, `[^a]`, " +", "é", "ab", ".+?", "(?i)z"} {
+		for _, pattern := range []string{" ", `\s+`, `[ ,]`, `\W+`, `[^a]`, " +", "é", "ab", ".+?", "(?i)z", `a\s+b?`} {
 			re := regexp.MustCompile(pattern)
 			agree("split(s, '"+pattern+"')", func(line string) string { return "[" + strings.Join(re.Split(line, -1), ", ") + "]" })
 			agree("regexp_replace(s, '"+pattern+"', '<$0>')", func(line string) string { return re.ReplaceAllString(line, "<$0>") })
 		}
+		agree(`regexp_replace(s, 'a*|\bZ', '-')`, func(line string) string { return regexp.MustCompile(`a*|\bZ`).ReplaceAllString(line, "-") })
 		agree("lower(s)", strings.ToLower)
 		agree("upper(replace(s, 'é'))", func(line string) string { return strings.ToUpper(strings.ReplaceAll(line, "é", "")) })
 		like := rapid.StringMatching(`%?[ab é]{0,3}%?[ab_]{0,2}%?`).Draw(t, "like")

@@ -20,12 +20,12 @@ func defineTimes() {
 		"year": kernel.Year, "quarter": kernel.Quarter, "month": kernel.Month, "day": kernel.DayOfMonth,
 		"weekofyear": kernel.WeekOfYear, "dayofyear": kernel.DayOfYear, "dayofweek": kernel.DayOfWeek, "weekday": kernel.Weekday,
 	} {
-		define(name, integer, stateless(kernel.OfDate(part)), date)
+		define(name, integer, func(*Expr) kernel.Func { return kernel.OfDate(part) }, date)
 	}
-	define("last_day", date, stateless(kernel.OfDate(kernel.LastDay)), date)
-	defineClockPart("hour", 3600, 86400)
-	defineClockPart("minute", 60, 3600)
-	defineClockPart("second", 1, 60)
+	define("last_day", date, func(*Expr) kernel.Func { return kernel.OfDate(kernel.LastDay) }, date)
+	defineClockPart("hour", kernel.Hour)
+	defineClockPart("minute", kernel.Minute)
+	defineClockPart("second", kernel.Second)
 	sugar("date_part", 2, 2, checkDatePart)
 
 	days := func(op kernel.Operator) func(*Expr) kernel.Func { return stateless(kernel.Arithmetic(op, date)) }
@@ -56,8 +56,8 @@ func defineTimes() {
 	sugar("current_date", 0, 0, func(*call) *Expr { return cast(now(), date) })
 }
 
-func defineClockPart(name string, unit, period uint32) {
-	functions[name] = &function{fewest: 1, most: 1, kernel: stateless(kernel.OfClock(unit, period)), check: func(c *call) *Expr {
+func defineClockPart(name string, unit int64) {
+	functions[name] = &function{fewest: 1, most: 1, kernel: stateless(kernel.OfClock(unit)), check: func(c *call) *Expr {
 		if kernel.IsClock(c.args[0].typ) {
 			c.need(0, arrow.FixedWidthTypes.Time64us)
 		} else {

@@ -110,11 +110,15 @@ func power(n int32) *uint256.Int { return &powers()[min(n, 77)] }
 
 // Round gives v another scale, which may be negative.
 func (v *Value) Round(scale int32, rounding Rounding) {
-	if scale > v.scale {
+	switch {
+	case scale == v.scale:
+	case scale < v.scale:
+		v.divide(power(v.scale-scale), rounding)
+	case scale-v.scale <= 19 && v.size.IsUint64():
+		v.size[1], v.size[0] = bits.Mul64(v.size[0], power(scale - v.scale)[0])
+	default:
 		_, overflow := v.size.MulOverflow(&v.size, power(scale-v.scale))
 		v.overflow = v.overflow || overflow
-	} else if scale < v.scale {
-		v.divide(power(v.scale-scale), rounding)
 	}
 	v.scale = scale
 }

@@ -56,24 +56,51 @@ type integer interface{ int8 | int16 | int32 | int64 }
 func shortIntegers[T int8 | int16 | int32](op Operator) Func {
 	return func(c *Call) {
 		a, b, out := operandOf[T](c.args[0]), operandOf[T](c.args[1]), output[T](c)
-		var lost int64
-		switch op {
-		case Add, Subtract:
-			flip := -int64(bit(op == Subtract))
-			for i := range out {
-				r := int64(a.at(i)) + (int64(b.at(i)) ^ flip - flip)
-				out[i], lost = T(r), lost|(r^int64(T(r)))
-			}
-		case Multiply:
-			for i := range out {
-				r := int64(a.at(i)) * int64(b.at(i))
-				out[i], lost = T(r), lost|(r^int64(T(r)))
-			}
+		exact := false
+		switch {
+		case op > Multiply:
+		case b.mask == 0:
+			exact = linear(out, a.values, op, int64(b.at(0)), 1)
+		case a.mask == 0:
+			exact = linear(out, b.values, op, int64(a.at(0)), -1)
+		default:
+			exact = pairwise(out, a.values, op, b.values)
 		}
-		if op > Multiply || lost != 0 {
+		if !exact {
 			integersOneByOne(c, op, a, b)
 		}
 	}
+}
+
+// linear computes "value op constant", or with side -1 "constant op value", and
+// reports whether every result fits.
+func linear[T integer](out, values []T, op Operator, constant, side int64) bool {
+	factor, term, lost := int64(1), constant, int64(0)
+	switch op {
+	case Subtract:
+		factor, term = side, -side*constant
+	case Multiply:
+		factor, term = constant, 0
+	}
+	for i, x := range values[:len(out)] {
+		r := int64(x)*factor + term
+		out[i], lost = T(r), lost|(r^int64(T(r)))
+	}
+	return lost == 0
+}
+
+// pairwise is [linear] for two columns.
+func pairwise[T integer](out, a []T, op Operator, b []T) bool {
+	a, b = a[:len(out)], b[:len(out)]
+	sign, lost := 1-2*int64(bit(op == Subtract)), int64(0)
+	for i := range out {
+		r := int64(a[i]) + sign*int64(b[i])
+		if op == Multiply {
+			r = int64(a[i]) * int64(b[i])
+		}
+		out[i], lost = T(r), lost|(r^int64(T(r)))
+	}
+	return lost == 0
 }
 
 func integersOneByOne[T integer](c *Call, op Operator, a, b operand[T]) {
@@ -142,13 +169,13 @@ func wrappingGo(op Operator, out, a, b []int64) (sizeA, sizeB uint64) {
 func floats[T float32 | float64](op Operator) Func {
 	return func(c *Call) {
 		a, b, out := operandOf[T](c.args[0]), operandOf[T](c.args[1]), output[T](c)
-		if wide, ok := any(out).([]float64); ok && op <= Multiply {
+		if wide, ok := any(out).([]float64); ok && op <= Divide {
 			floating(op, wide, column.Cast[float64](a.values), column.Cast[float64](b.values))
 		} else {
 			floatingGo(op, out, a.values, b.values)
 		}
 		if op >= Divide {
-			for i := range out {
+			for i := 0; i < c.n && (b.mask != 0 || b.at(0) == 0); i++ {
 				if b.at(i) == 0 {
 					c.fail(i, divisionByZero)
 				}

@@ -104,8 +104,33 @@ func decimalArithmetic(op Operator, truncate bool) Func {
 				return
 			}
 		}
+		if op == Divide && !truncate && t.Precision > narrowDigits {
+			x, fitsA := left.at(a, t.Scale+scaleOf(b.Type))
+			if y, fitsB := right.at(b, scaleOf(b.Type)); fitsA && fitsB && divideNarrow(c, x, y) {
+				return
+			}
+		}
 		decimalsOneByOne(c, op, rounding)
 	}
+}
+
+// divideNarrow divides 64-bit operands and rounds half up, unless one is too large for that.
+func divideNarrow(c *Call, a, b []int64) bool {
+	out, maskA, maskB := output[int64](c), spread(len(a)), spread(len(b))
+	var sizes int64
+	for i := range out {
+		x, y := a[i&maskA], b[i&maskB]
+		if y == 0 {
+			c.fail(i, divisionByZero)
+			continue
+		}
+		sign := (x ^ y) >> 63
+		x, y = max(x, -x), max(y, -y)
+		sizes |= x | y
+		out[i] = int64(uint64(x+y>>1)/uint64(y)) ^ sign - sign
+	}
+	c.out.Narrow = sizes>>62 == 0
+	return c.out.Narrow
 }
 
 // widening adds, subtracts or multiplies 64-bit operands into 128 bits.
@@ -173,11 +198,15 @@ func RoundDecimals(places int32, rounding decimal.Rounding) Func {
 		v, t := c.args[0], c.out.Type.(*decimal.Type)
 		scale := scaleOf(v.Type)
 		if places >= scale {
-			if values, ok := narrow.at(v, t.Scale); ok && within(values, v.Type.(*decimal.Type), t) {
+			if values, ok := narrow.at(v, t.Scale); ok && (v.Type.(*decimal.Type).Precision-scale <= t.Precision-t.Scale || fit(values, t)) {
 				same.Data = column.Cast[byte](values)
 				c.view = &same
 				return
 			}
+		}
+		if v.Narrow && rounding == decimal.HalfUp && places == t.Scale && places < scale && scale-places <= narrowDigits &&
+			divideNarrow(c, column.Values[int64](v)[:c.n], []int64{power10(scale - places)}) && fit(column.Values[int64](c.out), t) {
+			return
 		}
 		eachDecimal(c, outOfRange, func(i int) (decimal128.Num, bool) {
 			x.Set(v.Decimal(i), scale).Round(min(places, scale), rounding)
@@ -186,9 +215,9 @@ func RoundDecimals(places int32, rounding decimal.Rounding) Func {
 	}
 }
 
-// within reports whether values that had one type, and now have the scale of another, fit it.
-func within(values []int64, from, to *decimal.Type) bool {
-	if to.Precision > narrowDigits || from.Precision-from.Scale <= to.Precision-to.Scale {
+// fit reports whether values at the scale of a type fit its precision.
+func fit(values []int64, to *decimal.Type) bool {
+	if to.Precision > narrowDigits {
 		return true
 	}
 	limit := power10(to.Precision)
@@ -200,15 +229,18 @@ func within(values []int64, from, to *decimal.Type) bool {
 	return true
 }
 
+// clearlyNearest rounds x, unless an error in its last bits could change the result.
+func clearlyNearest(x float64) (int64, bool) {
+	nearest := math.RoundToEven(x)
+	return int64(nearest), math.Abs(x) < 1e13 && math.Abs(x-nearest) < 0.49
+}
+
 // floatToDecimal rounds the shortest decimal text of x, as Spark does: 2.675
 // goes up to 2.68, although the double is a little less than 2.675.
 func floatToDecimal(x float64, precision, scale int32) (decimal128.Num, bool) {
-	if scale >= 0 && scale <= 22 {
-		scaled := x * math.Pow10(int(scale))
-		if nearest := math.RoundToEven(scaled); math.Abs(scaled) < 1e13 && math.Abs(scaled-nearest) < 0.49 {
-			n := decimal128.FromI64(int64(nearest))
-			return n, decimal.Fits(n, precision)
-		}
+	if nearest, ok := clearlyNearest(x * math.Pow10(int(scale))); ok {
+		n := decimal128.FromI64(nearest)
+		return n, decimal.Fits(n, precision)
 	}
 	var buffer [32]byte
 	n, _, ok := sqltext.ParseDecimal(strconv.AppendFloat(buffer[:0], x, 'e', -1, 64), precision, scale)
@@ -227,7 +259,11 @@ func decimalToFloat(x decimal128.Num, scale int32) float64 {
 // RoundFloats rounds doubles half up to a number of places, which may be negative.
 func RoundFloats(places int32) Func {
 	return func(c *Call) {
+		factor := math.Pow10(int(places))
 		unary(c, func(x float64) float64 {
+			if n, ok := clearlyNearest(x * factor); ok && places >= 0 && places <= 22 {
+				return float64(n) / factor
+			}
 			if n, ok := floatToDecimal(x, decimal.MaxPrecision, places); ok {
 				return decimalToFloat(n, places)
 			}

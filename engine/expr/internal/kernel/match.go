@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,11 +18,13 @@ type Matcher struct {
 	match func(s []byte) bool
 	// needle is in every string that matches, and worth searching a whole column for.
 	needle []byte
+	// prefix starts every string that matches.
+	prefix string
 }
 
 // Prefix matches strings that start with text.
 func Prefix(text string) (Matcher, error) {
-	return Matcher{match: func(s []byte) bool { return len(s) >= len(text) && string(s[:len(text)]) == text }}, nil
+	return Matcher{prefix: text, match: func(s []byte) bool { return len(s) >= len(text) && string(s[:len(text)]) == text }}, nil
 }
 
 // Suffix matches strings that end with text.
@@ -32,7 +35,7 @@ func Suffix(text string) (Matcher, error) {
 // Containing matches strings that have text in them.
 func Containing(text string) (Matcher, error) {
 	needle := []byte(text)
-	return Matcher{func(s []byte) bool { return bytes.Contains(s, needle) }, needle}, nil
+	return Matcher{needle: needle, match: func(s []byte) bool { return bytes.Contains(s, needle) }}, nil
 }
 
 // CompileRegexp is [regexp.Compile] with an error for users.
@@ -46,12 +49,15 @@ func CompileRegexp(text string) (*regexp.Regexp, error) {
 
 // Regexp matches strings in which a regular expression finds a match.
 func Regexp(text string) (Matcher, error) {
-	re, err := CompileRegexp(text)
+	f, err := newFinder(text)
 	if err != nil {
 		return Matcher{}, err
 	}
-	prefix, _ := re.LiteralPrefix()
-	return Matcher{re.Match, []byte(prefix)}, nil
+	prefix, _ := f.re.LiteralPrefix()
+	if f.simple == nil {
+		return Matcher{needle: []byte(prefix), match: f.re.Match}, nil
+	}
+	return Matcher{needle: []byte(prefix), match: func(s []byte) bool { return f.first(s) != nil }}, nil
 }
 
 // LikeParts returns the literal texts between the % signs of a LIKE pattern,
@@ -92,11 +98,9 @@ func Like(pattern string) (Matcher, error) {
 		return Regexp(asRegexp)
 	case len(parts) == 1:
 		return Matcher{match: func(s []byte) bool { return string(s) == parts[0] }}, nil
-	case len(parts) == 2 && parts[1] == "":
-		return Prefix(parts[0])
 	}
 	var (
-		m           Matcher
+		m           = Matcher{prefix: parts[0]}
 		middle      [][]byte
 		first, last = parts[0], parts[len(parts)-1]
 	)
@@ -129,9 +133,12 @@ func Match(compile func(string) (Matcher, error)) Func {
 		v, in, given := c.args[0], textsOf(c.args[0]), textsOf(c.args[1])
 		if given.mask == 0 {
 			if m, err := patterns.of(given.at(0)); err == nil {
-				if len(m.needle) > 1 && v.Dict == nil {
+				switch {
+				case m.prefix != "" && v.Dict == nil:
+					c.out.Data = m.screen(Filled(c.out.Data, c.n, false), v)
+				case len(m.needle) > 1 && v.Dict == nil:
 					c.out.Data = m.search(Filled(c.out.Data, c.n, false), v)
-				} else {
+				default:
 					eachBool(c, func(i int) bool { return m.match(in.at(i)) })
 				}
 				return
@@ -142,6 +149,19 @@ func Match(compile func(string) (Matcher, error)) Func {
 			return ok && m.match(in.at(i))
 		})
 	}
+}
+
+// screen compares up to eight bytes of the prefix at once, and tests only the rows that have them.
+func (m Matcher) screen(out column.Bitmap, v *column.Vector) column.Bitmap {
+	var start [8]byte
+	mask := ^uint64(0) >> (64 - 8*copy(start[:], m.prefix))
+	want, data := binary.LittleEndian.Uint64(start[:]), v.Data
+	for row, at := range v.Offsets[:v.Len] {
+		if rest := data[at:]; len(rest) < 8 || binary.LittleEndian.Uint64(rest)&mask == want {
+			out.Set(row, m.match(data[at:v.Offsets[row+1]]))
+		}
+	}
+	return out
 }
 
 // search looks for the needle in all rows at once, and tests only those where it starts.
@@ -165,20 +185,18 @@ const NoSuchGroup = "a group that the regular expression does not have"
 
 // Extract takes a string, a regular expression and a group. Without a match it gives the empty string.
 func Extract() Func {
-	patterns := pattern[*regexp.Regexp]{compile: CompileRegexp}
+	patterns := pattern[*finder]{compile: newFinder}
 	return func(c *Call) {
 		in, given, groups := textsOf(c.args[0]), textsOf(c.args[1]), operandOf[int32](c.args[2])
 		eachText(c, func(dst []byte, i int) []byte {
-			re, ok := patterns.at(c, given, i)
+			f, ok := patterns.at(c, given, i)
 			s, group := in.at(i), int(groups.at(i))
 			switch {
 			case !ok:
-			case group == 0:
-				return append(dst, re.Find(s)...)
-			case group < 0 || group > re.NumSubexp():
+			case group < 0 || group > f.re.NumSubexp():
 				c.fail(i, NoSuchGroup)
 			default:
-				if at := re.FindSubmatchIndex(s); at != nil && at[2*group] >= 0 {
+				if at := f.first(s); at != nil && at[2*group] >= 0 {
 					return append(dst, s[at[2*group]:at[2*group+1]]...)
 				}
 			}

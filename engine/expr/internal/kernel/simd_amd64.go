@@ -29,6 +29,9 @@ func rankBMI2(out []int32, cuts, drop []uint64)
 //go:noescape
 func pairAVX2(s []byte, distance int, first, last byte) int
 
+//go:noescape
+func flipCaseAVX2(dst, src []byte, first byte) (highBits uint32)
+
 // vectorised returns how many of n values the assembly takes, in groups of size.
 func vectorised(n, size int) int {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 {
@@ -123,4 +126,9 @@ func index(s, needle []byte) int {
 		return at + found
 	}
 	return -1
+}
+
+func flipCase(dst, src []byte, first byte) bool {
+	n := vectorised(len(src), 32)
+	return (n == 0 || flipCaseAVX2(dst[:n], src[:n], first) == 0) && flipCaseGo(dst[n:], src[n:], first)
 }

@@ -80,6 +80,8 @@ TEXT ·floatingAVX2(SB), NOSPLIT, $0-64
 	MOVQ b+40(FP), DX
 	MOVQ stepA+48(FP), R8
 	MOVQ stepB+56(FP), R9
+	CMPB op+0(FP), $3
+	JEQ  divide
 	CMPB op+0(FP), $1
 	JEQ  subtract
 	JHI  multiply
@@ -98,6 +100,11 @@ multiply:
 	LOAD
 	VMULPD Y1, Y0, Y0
 	STORE(multiply)
+
+divide:
+	LOAD
+	VDIVPD Y1, Y0, Y0
+	STORE(divide)
 
 done:
 	VZEROUPPER
@@ -237,5 +244,39 @@ found:
 
 done:
 	MOVQ BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+#define SPLAT(value, x, y) \
+	MOVL         value, BX; \
+	VMOVD        BX, x;     \
+	VPBROADCASTB x, y
+
+// func flipCaseAVX2(dst, src []byte, first byte) (highBits uint32)
+TEXT ·flipCaseAVX2(SB), NOSPLIT, $0-60
+	MOVQ    dst_base+0(FP), DI
+	MOVQ    src_base+24(FP), SI
+	MOVQ    src_len+32(FP), CX
+	MOVBLZX first+48(FP), AX
+	SPLAT(AX, X3, Y3)
+	SPLAT($25, X4, Y4)
+	SPLAT($0x20, X5, Y5)
+	VPXOR   Y6, Y6, Y6
+	XORQ    BX, BX
+
+loop:
+	VMOVDQU  (SI)(BX*1), Y0
+	VPOR     Y0, Y6, Y6
+	VPSUBB   Y3, Y0, Y1
+	VPMINUB  Y4, Y1, Y2
+	VPCMPEQB Y1, Y2, Y1
+	VPAND    Y5, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VMOVDQU  Y0, (DI)(BX*1)
+	ADDQ     $32, BX
+	CMPQ     BX, CX
+	JLT      loop
+	VPMOVMSKB Y6, AX
+	MOVL     AX, highBits+56(FP)
 	VZEROUPPER
 	RET

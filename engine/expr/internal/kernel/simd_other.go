@@ -19,3 +19,5 @@ func compact(dst, src []byte, drop column.Bitmap) int { return compactGo(dst, sr
 func rank(out []int32, cuts, drop []uint64) { rankGo(out, cuts, drop) }
 
 func index(s, needle []byte) int { return bytes.Index(s, needle) }
+
+func flipCase(dst, src []byte, first byte) bool { return flipCaseGo(dst, src, first) }

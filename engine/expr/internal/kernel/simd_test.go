@@ -20,10 +20,10 @@ func TestArithmeticAgreesWithItsTwin(t *testing.T) {
 		n := rapid.IntRange(1, 20).Draw(t, "n")
 		a, b := drawOperand(t, rapid.Int64(), n), drawOperand(t, rapid.Int64(), n)
 		x, y := drawOperand(t, rapid.Float64(), n), drawOperand(t, rapid.Float64(), n)
-		for op := Add; op <= Multiply; op++ {
+		for op := Add; op <= Divide; op++ {
 			got, want := make([]int64, n), make([]int64, n)
 			gotA, gotB := wrapping(op, got, a, b)
-			if wantA, wantB := wrappingGo(op, want, a, b); !slices.Equal(got, want) || gotA != wantA || gotB != wantB {
+			if wantA, wantB := wrappingGo(op, want, a, b); op != Divide && (!slices.Equal(got, want) || gotA != wantA || gotB != wantB) {
 				t.Fatalf("integers, operator %d: got %v, want %v", op, got, want)
 			}
 			floating(op, column.Cast[float64](got), x, y)
@@ -53,6 +53,13 @@ func TestScansAgreeWithTheirTwins(t *testing.T) {
 		rank(ranks, drop, drop)
 		if rankGo(wantRanks, drop, drop); !slices.Equal(ranks[:cuts], wantRanks[:cuts]) {
 			t.Fatalf("rank: got %v, want %v", ranks, wantRanks)
+		}
+		for i := range data {
+			data[i] &= 0x7f | data[0]
+		}
+		got, want = got[:n], want[:n]
+		if ascii := flipCase(got, data, 'a'); ascii != flipCaseGo(want, data, 'a') || ascii && !bytes.Equal(got, want) {
+			t.Fatalf("flipCase: got %q, want %q", got, want)
 		}
 		needle := rapid.SliceOfN(rapid.ByteRange(0, 3), 2, 4).Draw(t, "needle")
 		if got, want := index(data, needle), bytes.Index(data, needle); got != want {

@@ -1,13 +1,8 @@
 package kernel
 
 import (
-	"bytes"
 	"math/bits"
-	"regexp"
-	"regexp/syntax"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -37,97 +32,6 @@ func compactGo(dst, src []byte, drop column.Bitmap) (kept int) {
 		kept += int(drop.Bit(i) ^ 1)
 	}
 	return kept
-}
-
-// A byteClass is a regular expression that can be matched a byte at a time.
-type byteClass struct {
-	set      asciiSet
-	inverted bool // the class is every character outside set
-	runs     bool // a match is as many of them as there are in a row
-}
-
-func (b *byteClass) has(c byte) bool { return b.set.bit(c) != bit(b.inverted) }
-
-func byteClassOf(re *syntax.Regexp) *byteClass {
-	b := &byteClass{runs: re.Op == syntax.OpPlus && re.Flags&syntax.NonGreedy == 0}
-	if b.runs {
-		re = re.Sub[0]
-	}
-	ranges := re.Rune
-	if re.Op == syntax.OpLiteral && len(ranges) == 1 && re.Flags&syntax.FoldCase == 0 {
-		ranges = []rune{ranges[0], ranges[0]}
-	} else if re.Op != syntax.OpCharClass {
-		return nil
-	}
-	for r := range slices.Chunk(ranges, 2) {
-		if b.inverted = r[0] <= utf8.RuneSelf && r[1] == unicode.MaxRune; r[1] >= utf8.RuneSelf && !b.inverted {
-			return nil
-		}
-		for c := r[0]; c <= min(r[1], utf8.RuneSelf-1); c++ {
-			b.set[c&15] |= 1 << (c >> 4)
-		}
-	}
-	if b.inverted {
-		column.Bitmap(b.set[:]).Not()
-	}
-	return b
-}
-
-// A finder finds the matches of a regular expression, without running it if it
-// is a literal or a class of bytes.
-type finder struct {
-	re      *regexp.Regexp
-	class   *byteClass
-	literal []byte
-}
-
-func newFinder(text string) (*finder, error) {
-	re, err := CompileRegexp(text)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
-		return nil, err
-	}
-	f := &finder{re: re, class: byteClassOf(tree)}
-	if tree.Op == syntax.OpLiteral && tree.Flags&syntax.FoldCase == 0 {
-		f.literal = []byte(string(tree.Rune))
-	}
-	return f, nil
-}
-
-// width is how many positions describe a match.
-func (f *finder) width() int { return 2 + 2*f.re.NumSubexp() }
-
-// all appends, for each match in s, where it and its groups start and end.
-func (f *finder) all(matches []int, s []byte) []int {
-	switch class := f.class; {
-	case f.literal != nil:
-		for done := 0; ; {
-			at := bytes.Index(s[done:], f.literal)
-			if at < 0 {
-				return matches
-			}
-			matches, done = append(matches, done+at, done+at+len(f.literal)), done+at+len(f.literal)
-		}
-	case class != nil:
-		for at := 0; at < len(s); at++ {
-			if !class.has(s[at]) {
-				continue
-			}
-			end := at + skip(s[at:], 1)
-			for class.runs && end < len(s) && class.has(s[end]) {
-				end++
-			}
-			matches, at = append(matches, at, end), end-1
-		}
-		return matches
-	}
-	for _, match := range f.re.FindAllSubmatchIndex(s, -1) {
-		matches = append(matches, match...)
-	}
-	return matches
 }
 
 // Split takes a string, a regular expression and the most parts to make, which

@@ -68,9 +68,9 @@ func Length(c *Call) {
 	eachValue(c, "", func(i int) (int32, bool) { return int32(characters(in.at(i))), true })
 }
 
-// flipCase changes the case of the 26 letters from first, eight bytes at a
-// time. Its result is right only if it reports that src is ASCII.
-func flipCase(dst, src []byte, first byte) (ascii bool) {
+// flipCaseGo is the portable twin of flipCase, which changes the case of the 26
+// letters from first. Its result is right only if it reports that src is ASCII.
+func flipCaseGo(dst, src []byte, first byte) (ascii bool) {
 	var seen uint64
 	from, past := uint64(0x80-first)*eachByte, uint64(0x80-first-26)*eachByte
 	for ; len(src) >= 8 && len(dst) >= 8; dst, src = dst[8:], src[8:] {

@@ -117,8 +117,25 @@ func parseTimes(to arrow.DataType) Func {
 }
 
 // OfDate returns a function of a date's place in the calendar.
+// It remembers its answers for the 89 years from 1970, once it meets enough rows.
 func OfDate(part func(days int32) int) Func {
-	return func(c *Call) { unary(c, func(days int32) int32 { return int32(part(days)) }) }
+	var known []int32 // by date; zero until computed
+	return func(c *Call) {
+		if known == nil && c.n >= 1000 {
+			known = make([]int32, 1<<15)
+		}
+		out, known := output[int32](c), known
+		for i, days := range column.Values[int32](c.args[0])[:len(out)] {
+			if uint(days) >= uint(len(known)) {
+				out[i] = int32(part(days))
+				continue
+			}
+			if known[days] == 0 {
+				known[days] = int32(part(days))
+			}
+			out[i] = known[days]
+		}
+	}
 }
 
 // Year is the year of a date.
@@ -160,13 +177,20 @@ func LastDay(days int32) int {
 	return int(days) - day + sqltext.DaysIn(year, month)
 }
 
-// OfClock returns how many whole units of a time in microseconds have passed
-// since the last whole period.
-func OfClock(unit, period uint32) Func {
+// OfClock gives the [Hour], [Minute] or [Second] of a time in microseconds.
+func OfClock(unit int64) Func {
 	return func(c *Call) {
 		out := output[int32](c)
 		for i, x := range column.Values[int64](c.args[0])[:len(out)] {
-			out[i] = int32(uint32(floorMod(x, Day)/Second) % period / unit)
+			second := uint32(uint64(floorMod(x, Day)) / Second)
+			switch unit {
+			case Hour:
+				out[i] = int32(second / 3600)
+			case Minute:
+				out[i] = int32(second / 60 % 60)
+			default:
+				out[i] = int32(second % 60)
+			}
 		}
 	}
 }
