@@ -39,32 +39,34 @@ var schema = sync.OnceValue(func() *arrow.Schema {
 
 // A splitter holds the buffers for cutting blocks into lines.
 type splitter struct {
-	mask  []uint64
-	ends  []int32
-	batch *column.Batch
+	options lines.Options
+	mask    []uint64
+	ends    []int32
+	batch   *column.Batch
 }
 
-var splitters = sync.Pool{New: func() any { return &splitter{batch: column.NewBatch(schema())} }}
+var splitters lines.Pool[splitter]
 
 // Decode implements [files.Decoder].
 func (Decoder) Decode(ctx context.Context, file *files.File, r files.Range, task sdk.Task, out *sdk.Emitter) error {
-	var o lines.Options
-	if err := task.Options.Decode(&o); err != nil {
-		return err
-	}
-	reader, s := lines.Open(ctx, file, r, &o), splitters.Get().(*splitter)
-	defer reader.Finish(out)
-	defer splitters.Put(s)
-	wanted := slices.Contains(task.Columns, Column)
-	for {
-		block, err := reader.Next()
-		if block == nil {
-			return err
+	return splitters.With(out, func(s *splitter) error {
+		if s.batch == nil {
+			s.batch = column.NewBatch(schema())
 		}
-		if err := out.Emit(s.split(block, wanted)); err != nil {
-			return err
+		return task.Options.Decode(&s.options)
+	}, func(s *splitter) error {
+		reader, wanted := lines.Open(ctx, file, r, &s.options), slices.Contains(task.Columns, Column)
+		defer reader.Finish(out)
+		for {
+			block, err := reader.Next()
+			if block == nil {
+				return err
+			}
+			if err := out.Emit(s.split(block, wanted)); err != nil {
+				return err
+			}
 		}
-	}
+	})
 }
 
 // split returns the lines of a block or, unless they are wanted, as many empty ones.
@@ -72,9 +74,6 @@ func (s *splitter) split(block []byte, wanted bool) *column.Batch {
 	const short = 64
 	s.mask = scan.Mask(s.mask, block, '\n', '\r')
 	s.ends = scan.Positions(s.ends[:0], s.mask)
-	if last := block[len(block)-1]; last != '\n' && last != '\r' {
-		s.ends = append(s.ends, int32(len(block)))
-	}
 	v := s.batch.Columns[0]
 	data, offsets := column.Resize(v.Data[:0], len(block)+short), column.Resize(v.Offsets, len(s.ends)+1)
 	from, at, n := 0, 0, 0

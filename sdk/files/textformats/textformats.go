@@ -5,7 +5,9 @@ package textformats
 import (
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/files"
+	"github.com/headwater/headwater/sdk/files/csv"
 	"github.com/headwater/headwater/sdk/files/internal/codec"
+	"github.com/headwater/headwater/sdk/files/jsonl"
 	"github.com/headwater/headwater/sdk/files/text"
 )
 
@@ -13,6 +15,9 @@ import (
 func All() []sdk.Format {
 	return []sdk.Format{
 		format("text", text.Decoder{}, text.Encoder{}, ".txt", ".log", ".text"),
+		format("csv", csv.Decoder{Delimiter: ','}, csv.Encoder{Delimiter: ','}, ".csv"),
+		format("tsv", csv.Decoder{Delimiter: '\t'}, csv.Encoder{Delimiter: '\t'}, ".tsv", ".tab"),
+		format("jsonl", jsonl.Decoder{}, jsonl.Encoder{}, ".jsonl", ".ndjson", ".json"),
 	}
 }
 

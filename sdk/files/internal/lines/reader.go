@@ -48,8 +48,8 @@ type Reader struct {
 	last     int64 // the greatest offset at which a line may start
 	skip     bool  // the first line is an earlier range's
 	eof      bool
-	mended   []byte
-	Replaced int64
+	added    int // line endings that the file lacks
+	replaced int64
 }
 
 // Open returns a reader of the lines that belong to r, as in Hadoop: those that
@@ -89,7 +89,7 @@ func (r *Reader) SetLast(last int64) {
 }
 
 // Next returns some whole lines, valid until the next call, or nil at the end.
-// Only the file's last line may lack its ending.
+// If the file's last line lacks an ending, it is given one.
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		first := r.offset == 0
@@ -100,10 +100,27 @@ func (r *Reader) Next() ([]byte, error) {
 		if first {
 			block = bytes.TrimPrefix(block, []byte(byteOrderMark))
 		}
-		if len(block) > 0 {
-			return r.validate(block, first)
+		if len(block) == 0 {
+			continue
 		}
+		if block, err = r.validate(block, first); err != nil {
+			return nil, err
+		}
+		if last := block[len(block)-1]; last != '\n' && last != '\r' {
+			block, r.added = append(block, '\n'), 1
+		}
+		return block, nil
 	}
+}
+
+// Peek returns the first lines of the file as they are, without consuming them.
+func (r *Reader) Peek() ([]byte, error) { return r.fill() }
+
+// Skip consumes whole lines from those of [Reader.Peek], checking their encoding.
+func (r *Reader) Skip(n int) error {
+	r.used, r.offset = n, int64(n)
+	_, err := r.validate(r.buf[:n], true)
+	return err
 }
 
 // Raw is [Reader.Next] without regard to the encoding.
@@ -199,7 +216,7 @@ func (r *Reader) validate(block []byte, first bool) ([]byte, error) {
 		if at := bytes.Index(block, []byte(replacement)); at >= 0 && !replace {
 			return nil, r.ErrorAt(block, at, r.options.invalid())
 		} else if at >= 0 {
-			r.Replaced += int64(bytes.Count(block, []byte(replacement)))
+			r.replaced += int64(bytes.Count(block, []byte(replacement)))
 		}
 		return block, nil
 	}
@@ -216,16 +233,15 @@ func (r *Reader) validate(block []byte, first bool) ([]byte, error) {
 		}
 		return nil, r.ErrorAt(block, at, r.options.invalid())
 	}
-	var err error
-	r.mended, err = unicode.UTF8.NewDecoder().Bytes(block)
-	r.Replaced += int64(bytes.Count(r.mended, []byte(replacement)) - bytes.Count(block, []byte(replacement)))
-	return r.mended, err
+	mended, err := unicode.UTF8.NewDecoder().Bytes(block)
+	r.replaced += int64(bytes.Count(mended, []byte(replacement)) - bytes.Count(block, []byte(replacement)))
+	return mended, err
 }
 
 // Finish closes the reader and reports what it counted.
 func (r *Reader) Finish(out *sdk.Emitter) {
-	if r.Replaced > 0 {
-		out.Count(Replaced, r.Replaced)
+	if r.replaced > 0 {
+		out.Count(Replaced, r.replaced)
 	}
 	r.Close()
 }
@@ -242,7 +258,7 @@ func (r *Reader) ErrorAt(text []byte, at int, err error) error {
 	}
 	var after lineCounter
 	_, _ = after.Write(text[at:])
-	return sdk.Permanent(fmt.Errorf("line %d: %w", counter.lines-after.lines+1, err))
+	return sdk.Permanent(fmt.Errorf("line %d: %w", counter.lines+r.added-after.lines+1, err))
 }
 
 type lineCounter struct {
