@@ -37,8 +37,11 @@ func (b Bitmap) Fill(from, to int, value bool) {
 // Count returns how many of the first n bits are set.
 func (b Bitmap) Count(n int) int {
 	count := 0
-	for base := 0; base < n; base += 64 {
-		count += bits.OnesCount64(b.word(base, n))
+	for _, word := range Cast[uint64](b[:n/64*8]) {
+		count += bits.OnesCount64(word)
+	}
+	if n%64 != 0 {
+		count += bits.OnesCount64(b.word(n&^63, n))
 	}
 	return count
 }
@@ -70,8 +73,8 @@ func (b Bitmap) Not() {
 // of rows if it has room.
 func (b Bitmap) Rows(rows []int32, n int) []int32 {
 	rows = Resize(rows[:0], n)
-	k := 0
-	for base := 0; base < n; base += 64 {
+	base, k := rowBlocks(rows, b, n)
+	for ; base < n; base += 64 {
 		for w := b.word(base, n); w != 0; w &= w - 1 {
 			rows[k] = int32(base + bits.TrailingZeros64(w))
 			k++
@@ -112,7 +115,8 @@ func (b Bitmap) Gather(at int, src Bitmap, rows []int32) Bitmap {
 	for ; at%8 != 0 && len(rows) > 0; at, rows = at+1, rows[1:] {
 		b.Set(at, src.Get(int(rows[0])))
 	}
-	for ; len(rows) >= 8; at, rows = at+8, rows[8:] {
+	done := gatherBlocks(b[at/8:], src, 1, rows)
+	for at, rows = at+done, rows[done:]; len(rows) >= 8; at, rows = at+8, rows[8:] {
 		b[at/8] = src.Bit(int(rows[0])) | src.Bit(int(rows[1]))<<1 | src.Bit(int(rows[2]))<<2 | src.Bit(int(rows[3]))<<3 |
 			src.Bit(int(rows[4]))<<4 | src.Bit(int(rows[5]))<<5 | src.Bit(int(rows[6]))<<6 | src.Bit(int(rows[7]))<<7
 	}

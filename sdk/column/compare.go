@@ -38,10 +38,14 @@ func Compare(out Bitmap, a *Vector, op Comparison, b *Vector) Bitmap {
 		return out
 	}
 	switch k := KindOf(a.Type); {
+	case b.Len > 1 && k == Int32:
+		compare32(out, Values[int32](a), op, Values[int32](b))
+	case b.Len > 1 && (k == Int64 || a.Narrow && b.Narrow):
+		compare64(out, Values[int64](a), op, Values[int64](b))
 	case k == Int32:
-		compareIntegers(out, Values[int32](a), op, Values[int32](b), math.MinInt32, math.MaxInt32, between32)
+		compareIntegers(out, Values[int32](a), op, Values[int32](b)[0], math.MinInt32, math.MaxInt32, between32)
 	case k == Int64, a.Narrow && b.Narrow:
-		compareIntegers(out, Values[int64](a), op, Values[int64](b), math.MinInt64, math.MaxInt64, between64)
+		compareIntegers(out, Values[int64](a), op, Values[int64](b)[0], math.MinInt64, math.MaxInt64, between64)
 	case a.Narrow && b.Len == 1 && b.Decimal(0).HighBits() == int64(b.Decimal(0).LowBits())>>63:
 		return Compare(out, a, op, &Vector{Type: b.Type, Len: 1, Data: b.Data[:8], Narrow: true})
 	case k == Int8:
@@ -50,6 +54,8 @@ func Compare(out Bitmap, a *Vector, op Comparison, b *Vector) Bitmap {
 		compareNumbers(out, Values[int16](a), op, Values[int16](b))
 	case k == Float32:
 		compareNumbers(out, Values[float32](a), op, Values[float32](b))
+	case k == Float64 && b.Len == 1 && math.Abs(Values[float64](b)[0]) <= math.MaxFloat64:
+		compareFloats(out, Values[float64](a), op, Values[float64](b)[0])
 	case k == Float64:
 		compareNumbers(out, Values[float64](a), op, Values[float64](b))
 	case k == Bytes && b.Len == 1 && (op == Equal || op == NotEqual):
@@ -63,16 +69,12 @@ func Compare(out Bitmap, a *Vector, op Comparison, b *Vector) Bitmap {
 }
 
 // compareIntegers turns a comparison with one value into a test of a range.
-func compareIntegers[T int32 | int64](out Bitmap, a []T, op Comparison, b []T, least, greatest T, between func(Bitmap, []T, T, T)) {
-	if len(b) > 1 {
-		compareNumbers(out, a, op, b)
-		return
-	}
+func compareIntegers[T int32 | int64](out Bitmap, a []T, op Comparison, b, least, greatest T, between func(Bitmap, []T, T, T)) {
 	invert := op&Equal == 0
 	if invert {
 		op = ^op
 	}
-	low, high := b[0], b[0]
+	low, high := b, b
 	if op&Less != 0 {
 		low = least
 	}
@@ -83,6 +85,30 @@ func compareIntegers[T int32 | int64](out Bitmap, a []T, op Comparison, b []T, l
 	if invert {
 		out.Not()
 	}
+}
+
+// compareFloats does the same for a finite value. NaN is in no range, so the
+// comparisons that it passes are the inverted ones.
+func compareFloats(out Bitmap, a []float64, op Comparison, b float64) {
+	invert := op&Greater != 0
+	if invert {
+		op = ^op
+	}
+	low, high := b, b
+	if op&Less != 0 {
+		low = math.Inf(-1)
+	}
+	if op&Equal == 0 {
+		high = math.Nextafter(b, math.Inf(-1))
+	}
+	betweenFloat64(out, a, low, high)
+	if invert {
+		out.Not()
+	}
+}
+
+func betweenFloats(out Bitmap, values []float64, low, high float64) {
+	out.build(len(values), func(i int) byte { return bit(values[i] >= low) & bit(values[i] <= high) })
 }
 
 // between is the portable twin of between32 and between64.

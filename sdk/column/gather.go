@@ -51,9 +51,11 @@ func Gather(dst, src []byte, width int, rows []int32) {
 	case 2:
 		gather(Cast[uint16](dst), Cast[uint16](src), rows)
 	case 4:
-		gather(Cast[uint32](dst), Cast[uint32](src), rows)
+		done := gatherBlocks(dst, src, 32, rows)
+		gather(Cast[uint32](dst)[done:], Cast[uint32](src), rows[done:])
 	case 8:
-		gather(Cast[uint64](dst), Cast[uint64](src), rows)
+		done := gatherBlocks(dst, src, 64, rows)
+		gather(Cast[uint64](dst)[done:], Cast[uint64](src), rows[done:])
 	case 16:
 		gather(Cast[[2]uint64](dst), Cast[[2]uint64](src), rows)
 	default:

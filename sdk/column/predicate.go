@@ -34,6 +34,15 @@ const fewValues = 12
 
 // In returns the test that a row equals one of values, which has no nulls.
 func In(values *Vector) Predicate {
+	switch k := KindOf(values.Type); {
+	case values.Len <= 3:
+	case k == Bytes:
+		return inStrings(values)
+	case k == Int32 && values.Len > fewValues:
+		return inIntegers(Values[int32](values))
+	case k == Int64 && values.Len > fewValues:
+		return inIntegers(Values[int64](values))
+	}
 	sorted := make([]int32, values.Len)
 	for i := range sorted {
 		sorted[i] = int32(i)

@@ -1,0 +1,61 @@
+package column
+
+import "math/bits"
+
+// inIntegers returns the test that a row is one of some integers: a bitmap of
+// their range if that is small, and otherwise a hash table.
+func inIntegers[T int32 | int64](values []T) Predicate {
+	low, high := values[0], values[0]
+	for _, x := range values {
+		low, high = min(low, x), max(high, x)
+	}
+	if span := uint64(high) - uint64(low); span < uint64(min(max(128*len(values), 1<<23), 1<<30)) {
+		return inRange(values, low, span)
+	}
+	// Empty cells hold the least value, which is tested apart.
+	shift := uint(bits.LeadingZeros64(uint64(4 * len(values))))
+	cells := make([]T, 1<<(64-shift))
+	for i := range cells {
+		cells[i] = low
+	}
+	find := func(x T) *T {
+		at := int(uint64(x) * 0x9e3779b97f4a7c15 >> (shift & 63))
+		for bit(cells[at] != x)&bit(cells[at] != low) != 0 {
+			at = (at + 1) & (len(cells) - 1)
+		}
+		return &cells[at]
+	}
+	for _, x := range values {
+		*find(x) = x
+	}
+	return func(out Bitmap, v *Vector) Bitmap {
+		out = out.Resize(v.Len)
+		rows := Values[T](v)
+		out.build(v.Len, func(i int) byte { return bit(*find(rows[i]) == rows[i]) | bit(rows[i] == low) })
+		return out
+	}
+}
+
+func inRange[T int32 | int64](values []T, low T, span uint64) Predicate {
+	members := make(Bitmap, span/8+2) // the bit after the range stands for all outside it
+	for _, x := range values {
+		members.Set(int(x-low), true)
+	}
+	var places []int32
+	return func(out Bitmap, v *Vector) Bitmap {
+		places = Resize(places[:0], v.Len)
+		to := places
+		for i, x := range Values[T](v)[:len(to)] {
+			to[i] = int32(min(uint64(x)-uint64(low), span+1))
+		}
+		return out.Gather(0, members, to)
+	}
+}
+
+func inStrings(values *Vector) Predicate {
+	members := make(map[string]bool, values.Len)
+	for i := range values.Len {
+		members[string(values.Bytes(i))] = true
+	}
+	return Matching(func(s []byte) bool { return members[string(s)] })
+}
