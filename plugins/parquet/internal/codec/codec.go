@@ -16,22 +16,20 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
-)
 
-// Padding is the spare capacity after a decompressed page, which lets decoders
-// load whole words at its end.
-const Padding = 128
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
+)
 
 // ErrUnsupported says that a codec is not one that this package knows.
 var ErrUnsupported = errors.New("is not supported")
 
 var errSize = errors.New("its size is not the one declared")
 
-// Sized returns a buffer of n arbitrary bytes with [Padding], in the memory of
+// Sized returns a buffer of n arbitrary bytes with [simd.Padding], in the memory of
 // buffer if it has room.
 func Sized(buffer []byte, n int) []byte {
-	if n+Padding > cap(buffer) {
-		return make([]byte, n, n+n/8+Padding)
+	if n+simd.Padding > cap(buffer) {
+		return make([]byte, n, n+n/8+simd.Padding)
 	}
 	return buffer[:n]
 }
@@ -94,21 +92,13 @@ func Decompress(codec format.CompressionCodec, buffer, src []byte, size int) ([]
 func readAll(buffer []byte, r io.Reader, size int) ([]byte, error) {
 	b := bytes.NewBuffer(buffer[:0])
 	n, err := b.ReadFrom(io.LimitReader(r, int64(size)+1))
-	return slices.Grow(b.Bytes(), Padding), sized(int(n), size, err)
+	return slices.Grow(b.Bytes(), simd.Padding), sized(int(n), size, err)
 }
 
 func sized(got, want int, err error) error {
 	if err == nil && got != want {
 		return errSize
 	}
-	return err
-}
-
-func decodeSnappyPortably(dst, src []byte) error {
-	if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
-		return sized(n, len(dst), err)
-	}
-	_, err := s2.Decode(dst, src)
 	return err
 }
 
@@ -169,5 +159,3 @@ func Compress(codec format.CompressionCodec, buffer, src []byte) ([]byte, error)
 	}
 	return nil, fmt.Errorf("the compression codec %s %w", codec, ErrUnsupported)
 }
-
-var decodeSnappy = decodeSnappyPortably

@@ -7,13 +7,10 @@ import (
 	"errors"
 
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/parquet-go/bitpack"
 
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
-
-// Padding is the spare capacity that a [Decoder] needs after its input.
-const Padding = 64
 
 // ErrMalformed says that the runs are invalid, or end too soon.
 var ErrMalformed = errors.New("run-length encoded data is malformed or cut off")
@@ -29,7 +26,7 @@ type Decoder struct {
 	at     int    // values read from packed
 }
 
-// Reset starts on data, which has [Padding].
+// Reset starts on data, which has [simd.Padding].
 func (d *Decoder) Reset(data []byte, width uint) { *d = Decoder{data: data, width: width} }
 
 // run returns how many of the next n values are in one run, or 0 if the data is bad.
@@ -81,7 +78,7 @@ func (d *Decoder) Read(out []int32) (greatest uint32, err error) {
 		case k == 0:
 			return 0, ErrMalformed
 		case d.packed == nil:
-			fill(out[:k], int32(d.value))
+			simd.Fill(out[:k], int32(d.value))
 			greatest = max(greatest, d.value)
 		case d.at%8 != 0:
 			k = 1
@@ -89,7 +86,7 @@ func (d *Decoder) Read(out []int32) (greatest uint32, err error) {
 			value := uint32(binary.LittleEndian.Uint64(d.packed[bit/8:bit/8+8]) >> (bit % 8) & (1<<d.width - 1))
 			out[0], greatest = int32(value), max(greatest, value)
 		default:
-			greatest = max(greatest, unpack(out[:k], d.packed[d.at/8*int(d.width):], d.width))
+			greatest = max(greatest, simd.Unpack(out[:k], d.packed[d.at/8*int(d.width):], d.width))
 		}
 		d.advance(k)
 		out = out[k:]
@@ -103,7 +100,7 @@ func (d *Decoder) ReadLevels(out []uint8) (greatest uint32, err error) {
 	for len(out) > 0 && err == nil {
 		k, most := min(len(out), len(wide)), uint32(0)
 		most, err = d.Read(wide[:k])
-		narrow(out[:k], wide[:k])
+		simd.Narrow(out[:k], wide[:k])
 		out, greatest = out[k:], max(greatest, most)
 	}
 	return greatest, err
@@ -131,24 +128,4 @@ func (d *Decoder) ReadBits(out column.Bitmap, n int) (column.Bitmap, error) {
 		at += k
 	}
 	return out, nil
-}
-
-func unpackPortably(out []int32, packed []byte, width uint) (greatest uint32) {
-	bitpack.Unpack(out, packed, width)
-	for _, x := range out {
-		greatest = max(greatest, uint32(x))
-	}
-	return greatest
-}
-
-func fillPortably(out []int32, value int32) {
-	for i := range out {
-		out[i] = value
-	}
-}
-
-func narrowPortably(out []uint8, values []int32) {
-	for i, x := range values {
-		out[i] = uint8(x)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/plugins/parquet/internal/meta"
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/files"
@@ -138,39 +139,20 @@ func (f *field) assemble(dst *column.Vector, first int64, n int) error {
 func (l *leaf) validity(n *meta.Node) (valid column.Bitmap, rows int) {
 	s := l.scratch
 	s.valid = s.valid.Resize(len(l.definitions) + 128)
-	rows = levelBits(column.Cast[uint64](s.valid), l.definitions, l.repetitions, n.Present, n.Repetition, n.Defined)
+	rows = simd.LevelBits(column.Cast[uint64](s.valid), l.definitions, l.repetitions, rowsOf(n), simd.LevelTest{Definition: n.Defined, Repetition: n.Repetition})
 	return s.valid, rows
 }
 
-// levelBitsPortably writes a bit to out for each pair of levels that starts a
-// row, set if the row is defined, and returns the number of rows.
-func levelBitsPortably(out []uint64, definitions, repetitions []uint8, present, repetition, defined uint8) (rows int) {
-	var word uint64
-	for i, d := range definitions {
-		starts := atLeast(d, present) & atLeast(repetition, repetitions[i])
-		word |= uint64(starts&atLeast(d, defined)) << (rows & 63)
-		out[rows>>6] = word
-		if rows += starts; rows&63 == 0 {
-			word = 0
-		}
-	}
-	return rows
+// rowsOf returns the test for the levels that start a row of a node.
+func rowsOf(n *meta.Node) simd.LevelTest {
+	return simd.LevelTest{Definition: n.Present, Repetition: n.Repetition}
 }
 
 // appendOffsets adds the ends of a list's rows, and returns the last.
 func (l *leaf) appendOffsets(dst *column.Vector, list *meta.Node, rows int) int {
-	dst.Offsets = column.Resize(dst.Offsets, dst.Len+rows+1)
-	offsets, element, repetitions := dst.Offsets[dst.Len:], list.Children[0], l.repetitions[:len(l.definitions)]
-	row, end := 0, int(offsets[0])
-	present, repetition, elementPresent := list.Present, list.Repetition, element.Present
-	for i, d := range l.definitions {
-		offsets[row] = int32(end)
-		row += atLeast(d, present) & atLeast(repetition, repetitions[i])
-		end += atLeast(d, elementPresent) & atLeast(repetition+1, repetitions[i])
-	}
+	dst.Offsets = column.Resize(dst.Offsets, dst.Len+rows+1+simd.Padding)[:dst.Len+rows+1]
+	offsets := dst.Offsets[dst.Len:]
+	end := simd.LevelOffsets(offsets, l.definitions, l.repetitions, rowsOf(list), rowsOf(list.Children[0]), int(offsets[0]))
 	offsets[rows] = int32(end)
 	return end
 }
-
-// atLeast returns 1 if a >= b and otherwise 0, without a branch.
-func atLeast(a, b uint8) int { return int((uint(b) - uint(a) - 1) >> 63) }

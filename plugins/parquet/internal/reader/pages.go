@@ -11,6 +11,7 @@ import (
 	"github.com/headwater/headwater/plugins/parquet/internal/codec"
 	"github.com/headwater/headwater/plugins/parquet/internal/hybrid"
 	"github.com/headwater/headwater/plugins/parquet/internal/meta"
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -154,7 +155,7 @@ func cutLevels(data []byte, encoding format.Encoding, greatest uint8, count int)
 // fromBitPacked rewrites the deprecated encoding, highest bit first, as one hybrid run.
 func fromBitPacked(data []byte, count, width int) []byte {
 	groups := (count + 7) / 8
-	run := binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64+groups*width+hybrid.Padding), uint64(groups)<<1|1)
+	run := binary.AppendUvarint(make([]byte, 0, binary.MaxVarintLen64+groups*width+simd.Padding), uint64(groups)<<1|1)
 	out := column.Bitmap(run[len(run) : len(run)+groups*width])
 	for i := range count * width {
 		out.Set(i-i%width+width-1-i%width, column.Bitmap(data).Get(i^7))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -12,9 +13,7 @@ import (
 func (s *scratch) rebase(rows []int32, from, n int) []int32 {
 	count, _ := slices.BinarySearch(rows, int32(from+n))
 	s.picks = column.Resize(s.picks[:0], count)
-	for i, row := range rows[:len(s.picks)] {
-		s.picks[i] = row - int32(from)
-	}
+	simd.Subtract(s.picks, rows, int32(from))
 	return s.picks
 }
 
@@ -29,7 +28,7 @@ func (l *leaf) spread(dst *column.Vector, start int, valid column.Bitmap, n int)
 	case column.Fixed:
 		width := dst.Width()
 		dst.Data = column.Resize(dst.Data, (start+n)*width)
-		spreadFixed(dst.Data[start*width:], width, values, valid, n)
+		simd.Spread(dst.Data[start*width:], width, values, valid, n)
 	case column.Bits:
 		data := column.Bitmap(dst.Data).Resize(start + n)
 		for i := n - 1; i >= 0; i-- {
@@ -39,11 +38,7 @@ func (l *leaf) spread(dst *column.Vector, start int, valid column.Bitmap, n int)
 		dst.Data = data
 	default:
 		dst.Offsets = column.Resize(dst.Offsets, start+n+1)
-		offsets := dst.Offsets[start:]
-		for i := n - 1; i >= 0; i-- {
-			offsets[i+1] = offsets[values]
-			values -= int(valid.Bit(i))
-		}
+		simd.SpreadOffsets(dst.Offsets[start:], values, valid, n)
 	}
 	setValidity(dst, start, valid, n)
 }
@@ -55,32 +50,4 @@ func setValidity(dst *column.Vector, start int, valid column.Bitmap, n int) {
 		dst.Valid.Fill(0, start, true)
 	}
 	bitutil.CopyBitmap(valid, 0, n, dst.Valid, start)
-}
-
-// spreadFixedPortably moves the given number of values, from the front of data,
-// to the n rows whose bits are set in valid, and zeroes the others.
-func spreadFixedPortably(data []byte, width, values int, valid column.Bitmap, n int) {
-	switch width {
-	case 4:
-		spreadWords(column.Cast[uint32](data)[:n], values, valid)
-	case 8:
-		spreadWords(column.Cast[uint64](data)[:n], values, valid)
-	default:
-		for i := n - 1; i >= 0; i-- {
-			if row := data[i*width : (i+1)*width]; valid.Get(i) {
-				values--
-				copy(row, data[values*width:])
-			} else {
-				clear(row)
-			}
-		}
-	}
-}
-
-func spreadWords[T uint32 | uint64](data []T, values int, valid column.Bitmap) {
-	for i := len(data) - 1; i >= 0; i-- {
-		bit := valid.Bit(i)
-		values -= int(bit)
-		data[i] = data[values] & -T(bit)
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headwater/headwater/plugins/parquet/internal/codec"
 	"github.com/headwater/headwater/plugins/parquet/internal/meta"
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -214,7 +215,7 @@ func (l *leaf) readAllPrefixed(dst *column.Vector, n int) error {
 	dst.Offsets = column.Resize(dst.Offsets, dst.Len+n+1)
 	for ends := dst.Offsets[dst.Len+1:]; len(ends) > 0; {
 		at := len(dst.Data)
-		done, read := copyPrefixed(dst.Data[:min(cap(dst.Data), math.MaxInt32)], at, l.rest, ends)
+		done, read := simd.CopyPrefixed(dst.Data[:min(cap(dst.Data), math.MaxInt32)], at, l.rest, ends)
 		if ends, l.rest = ends[done:], l.rest[read:]; done > 0 {
 			dst.Data = dst.Data[:at+read-4*done]
 			continue
@@ -222,7 +223,7 @@ func (l *leaf) readAllPrefixed(dst *column.Vector, n int) error {
 		if len(l.rest) < 4 || int(binary.LittleEndian.Uint32(l.rest)) > len(l.rest)-4 {
 			return errValues
 		}
-		need := at + int(binary.LittleEndian.Uint32(l.rest)) + prefixedSlack
+		need := at + int(binary.LittleEndian.Uint32(l.rest)) + simd.Padding
 		if need > math.MaxInt32 {
 			return sdk.Permanent(column.ErrTooLarge)
 		}
@@ -230,26 +231,4 @@ func (l *leaf) readAllPrefixed(dst *column.Vector, n int) error {
 	}
 	dst.AddRows(n)
 	return nil
-}
-
-// prefixedSlack is how far copyPrefixed may write past a value, and read past src.
-const prefixedSlack = 64
-
-// copyPrefixedPortably copies length-prefixed values from src to dst[at:], and
-// notes in ends where each ends there. It stops at one that is cut off or has
-// no room, and returns the values copied and the bytes read.
-func copyPrefixedPortably(dst []byte, at int, src []byte, ends []int32) (done, read int) {
-	for i := range ends {
-		if read+4 > len(src) {
-			return i, read
-		}
-		size := int(binary.LittleEndian.Uint32(src[read:]))
-		if read+4+size > len(src) || at+size+prefixedSlack > len(dst) {
-			return i, read
-		}
-		copy(dst[at:], src[read+4:read+4+size])
-		at, read = at+size, read+4+size
-		ends[i] = int32(at)
-	}
-	return len(ends), read
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -47,11 +48,7 @@ func appendBounds(dst, v *column.Vector) {
 }
 
 func integerBounds[T int32 | int64](dst, v *column.Vector) {
-	values := column.Values[T](v)
-	least, greatest := values[0], values[0]
-	for _, x := range values {
-		least, greatest = min(least, x), max(greatest, x)
-	}
+	least, greatest := simd.Bounds(column.Values[T](v))
 	copy(column.Extend[T](dst, 2), []T{least, greatest})
 }
 
