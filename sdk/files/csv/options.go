@@ -20,7 +20,6 @@ type options struct {
 	Trim      choice    `option:"trim" default:"auto" help:"whether blanks around fields are dropped; auto if the header has some"`
 	Null      string    `option:"null" help:"text that stands for null, as an empty field does"`
 	Decimal   string    `option:"decimal" help:"the decimal mark, a point or a comma; digits may then be in groups"`
-	DateOrder string    `option:"date_order" oneof:"dmy,mdy,ymd" help:"how to read a date such as 01/02/2024"`
 	EmptyRows string    `option:"empty_rows" default:"auto" oneof:"auto,skip,keep" help:"whether a row of empty fields is a row of nulls"`
 	ShortRows string    `option:"short_rows" default:"error" oneof:"error,pad" help:"whether fields missing at the end of a row are null"`
 }

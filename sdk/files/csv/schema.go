@@ -153,7 +153,7 @@ func (s *sampler) infer(found *findings) (fields []arrow.Field, err error) {
 		hints.Learn(&c.Guess)
 	}
 	found.Spellings = map[string]cells.Spelling{}
-	typed, namedAsValues := 0, 0
+	typed, namedAsValues, unnamed := 0, 0, 0
 	for i, c := range s.columns {
 		name := s.table[i].Name
 		t, spelling, err := c.Resolve(hints)
@@ -163,7 +163,9 @@ func (s *sampler) infer(found *findings) (fields []arrow.Field, err error) {
 		if spelling.Decimal != 0 || spelling.Order != "" {
 			found.Spellings[name] = spelling
 		}
-		if t.ID() != arrow.STRING && name != fmt.Sprintf("_c%d", i) {
+		if name == fmt.Sprintf("_c%d", i) {
+			unnamed++
+		} else if t.ID() != arrow.STRING {
 			with := c.Guess
 			with.Observe([]byte(name), false)
 			if t, _, _ := with.Resolve(hints); t == nil || t.ID() != arrow.STRING {
@@ -178,6 +180,9 @@ func (s *sampler) infer(found *findings) (fields []arrow.Field, err error) {
 	}
 	if typed > 0 && namedAsValues == typed && s.Header == auto {
 		return nil, fmt.Errorf("the first row, %.80q, looks like the others: set the option header to false if it is a row, or to true if it names the columns", s.head.line)
+	}
+	if unnamed > len(fields)/2 && s.Header == auto {
+		return nil, fmt.Errorf("the first row, %.80q, leaves most columns without a name: set the option skip_rows if the header lies below it, or header to true or false", s.head.line)
 	}
 	return s.AddTypes(fields), nil
 }

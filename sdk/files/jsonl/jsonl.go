@@ -14,6 +14,7 @@ import (
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/files"
+	"github.com/headwater/headwater/sdk/files/internal/cells"
 	"github.com/headwater/headwater/sdk/files/internal/lines"
 	"github.com/headwater/headwater/sdk/rowtext"
 )
@@ -70,7 +71,7 @@ func (c *converter) prepare(task sdk.Task) error {
 	for _, f := range task.Schema.Fields() {
 		n := &node{path: f.Name}
 		if slices.Contains(task.Columns, f.Name) {
-			n = newNode(f.Name, f.Name, column.New(f.Type), c.options.Given(f.Name) == nil)
+			n = newNode(f.Name, f.Name, column.New(f.Type), cells.Spelling{Inferred: c.options.Given(f.Name) == nil, Order: cells.DateOrder(c.options.DateOrder)})
 			fields, c.batch.Columns = append(fields, f), append(c.batch.Columns, n.vector)
 		}
 		c.root.addField(f.Name, n)

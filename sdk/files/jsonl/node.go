@@ -42,20 +42,20 @@ type node struct {
 	follower   *node
 }
 
-func newNode(name, path string, v *column.Vector, inferred bool) *node {
-	n := &node{column: name, path: path, id: v.Type.ID(), vector: v, inferred: inferred}
-	n.parser.Inferred, n.bare = inferred, n.id == arrow.BOOL || arrow.IsInteger(n.id) || arrow.IsFloating(n.id) || arrow.IsDecimal(n.id)
+func newNode(name, path string, v *column.Vector, spelling cells.Spelling) *node {
+	n := &node{column: name, path: path, id: v.Type.ID(), vector: v, inferred: spelling.Inferred}
+	n.parser.Spelling, n.bare = spelling, n.id == arrow.BOOL || arrow.IsInteger(n.id) || arrow.IsFloating(n.id) || arrow.IsDecimal(n.id)
 	switch t := v.Type.(type) {
 	case *arrow.StructType:
 		for i, f := range t.Fields() {
-			n.addField(f.Name, newNode(name, path+"."+f.Name, v.Children[i], inferred))
+			n.addField(f.Name, newNode(name, path+"."+f.Name, v.Children[i], spelling))
 		}
 	case *arrow.MapType:
 		for _, part := range v.Children[0].Children {
-			n.children = append(n.children, newNode(name, path+"[]", part, inferred))
+			n.children = append(n.children, newNode(name, path+"[]", part, spelling))
 		}
 	case *arrow.ListType:
-		n.children = []*node{newNode(name, path+"[]", v.Children[0], inferred)}
+		n.children = []*node{newNode(name, path+"[]", v.Children[0], spelling)}
 	}
 	return n
 }

@@ -145,6 +145,10 @@ func isNonFinite(text []byte) bool {
 func respellNumber(dst, text []byte, mark byte) ([]byte, bool) {
 	if rest, ok := bytes.CutPrefix(text, []byte("−")); ok {
 		dst, text = append(dst, '-'), rest
+	} else if n := len(text); n > 2 && text[0] == '(' && text[n-1] == ')' { // as accountants write
+		dst, text = append(dst, '-'), text[1:n-1]
+	} else if n > 1 && text[n-1] == '-' {
+		dst, text = append(dst, '-'), text[:n-1]
 	} else if rest, _ := cutSign(text); len(rest) < len(text) {
 		dst, text = append(dst, text[0]), rest
 	}

@@ -18,6 +18,7 @@ import (
 type TypeOptions struct {
 	Schema     Columns  `option:"schema" help:"the columns to read, as in: id BIGINT, name STRING; nothing is then inferred"`
 	Types      Columns  `option:"types" help:"the types of some columns, in the same form; the rest are inferred"`
+	DateOrder  string   `option:"date_order" oneof:"dmy,mdy,ymd" help:"how to read a date such as 01/02/2024"`
 	SampleSize sdk.Size `option:"sample_size" default:"8MiB" help:"types are inferred from all of an input up to this size, or from samples of an eighth of it"`
 }
 
