@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -59,7 +60,21 @@ type server struct {
 
 // heapFloor is never touched, so it takes no memory. Counting as live, it keeps
 // the collector from running at every few batches while the heap is small.
-const heapFloor = 32 << 20
+var heapFloor []byte //nolint:unused // it only has to be live
+
+// collectLess has the collector wait for about 32 MiB more than it would.
+func collectLess() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	// Making the floor starts a collection, which a short job can do without.
+	// So the first comes at 8 times the usual 4 MiB, and the floor after it.
+	usual := debug.SetGCPercent(800)
+	runtime.AddCleanup(new([64]byte), func(percent int) {
+		heapFloor = make([]byte, 16<<20)
+		debug.SetGCPercent(percent)
+	}, usual)
+}
 
 func (s *server) serveHost() error {
 	lifeline, err := transport.OpenSocket(handshake.Lifeline)
@@ -75,8 +90,7 @@ func (s *server) serveHost() error {
 		exitWithHost()
 	}()
 
-	floor := make([]byte, heapFloor)
-	defer runtime.KeepAlive(floor)
+	collectLess()
 
 	// go-plugin swaps these for pipes, which lose a crashing plugin's last words.
 	stdout, stderr := os.Stdout, os.Stderr

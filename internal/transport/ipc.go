@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
-	"github.com/apache/arrow/go/v15/arrow/memory"
 
 	"github.com/headwater/headwater/internal/frame"
 	"github.com/headwater/headwater/sdk/column"
@@ -57,7 +56,7 @@ func readIPC(in *Reader, emit func(*column.Batch) error) error {
 	if in.Wait() != nil {
 		return nil // the caller meets the same error
 	}
-	stream, err := ipc.NewReader(in, ipc.WithAllocator(cappedAllocator{memory.NewGoAllocator()}))
+	stream, err := ipc.NewReader(in, ipc.WithAllocator(new(recycler)))
 	for err == nil {
 		var b *column.Batch
 		if b, err = nextBatch(stream); b == nil {
@@ -98,21 +97,38 @@ func nextBatch(stream *ipc.Reader) (b *column.Batch, err error) {
 	return column.FromArrow(record)
 }
 
-// Arrow's reader allocates any length that a message declares, and turns a
-// panic into its error.
-type cappedAllocator struct{ memory.Allocator }
+// A recycler gives each batch of a stream the memory of the one before.
+type recycler struct{ free [][]byte }
 
-func (a cappedAllocator) Allocate(size int) []byte { return a.Allocator.Allocate(capped(size)) }
-
-func (a cappedAllocator) Reallocate(size int, b []byte) []byte {
-	return a.Allocator.Reallocate(capped(size), b)
-}
-
-func capped(size int) int {
+func (r *recycler) Allocate(size int) []byte {
+	// Arrow's reader asks for any length that a message declares, and turns a
+	// panic into its error.
 	if size > maxRecord {
 		panic(errRecordTooLarge)
 	}
-	return size
+	at := slices.IndexFunc(r.free, func(b []byte) bool { return size <= cap(b) && cap(b) <= 2*size })
+	if at < 0 {
+		return make([]byte, size, size+size/8)
+	}
+	b := r.free[at]
+	r.free = slices.Delete(r.free, at, at+1)
+	return b[:size]
+}
+
+func (r *recycler) Reallocate(size int, old []byte) []byte {
+	b := r.Allocate(size)
+	copy(b, old)
+	return b
+}
+
+func (r *recycler) Free(b []byte) {
+	const keep = 64
+	if len(r.free) == keep {
+		r.free = slices.Delete(r.free, 0, 1)
+	}
+	if cap(b) <= 4*maxBatch {
+		r.free = append(r.free, b)
+	}
 }
 
 var (

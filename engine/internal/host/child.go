@@ -22,7 +22,6 @@ import (
 
 	"github.com/headwater/headwater/internal/handshake"
 	"github.com/headwater/headwater/internal/transport"
-	"github.com/headwater/headwater/sdk"
 )
 
 // grace is how long a plugin has to exit once its lifeline is closed, and how
@@ -52,7 +51,7 @@ func newChild(p *plugin) (*child, error) {
 		return nil, err
 	}
 	c := &child{plugin: p, cmd: &exec.Cmd{Path: path, Args: []string{path}}, exited: make(chan struct{}), drained: make(chan struct{})}
-	if p.path == "" {
+	if p.isBundled() {
 		c.cmd.Args = []string{executablePrefix + p.name} // for ps
 		c.cmd.Env = []string{bundledVariable + "=" + p.name}
 	}
@@ -87,7 +86,7 @@ func (c *child) start() (socket string, err error) {
 	c.stop()
 	switch version, greeted := c.output.version(); {
 	case c.cmd.Process == nil:
-		return "", sdk.Permanent(fmt.Errorf("plugin %s cannot start: %w", c.plugin.origin(), err))
+		return "", unusable(fmt.Errorf("plugin %s cannot start: %w", c.plugin.origin(), err))
 	case !greeted:
 		crash := c.crash()
 		crash.Cause = "at start: " + crash.Cause
@@ -97,7 +96,7 @@ func (c *child) start() (socket string, err error) {
 	case version < handshake.Version:
 		err = fmt.Errorf("it speaks version %d of the protocol, and this program version %d: upgrade the plugin", version, handshake.Version)
 	}
-	return "", sdk.Permanent(fmt.Errorf("plugin %s cannot be used: %w", c.plugin.origin(), err))
+	return "", unusable(fmt.Errorf("plugin %s cannot be used: %w", c.plugin.origin(), err))
 }
 
 func (c *child) Start(context.Context) error {

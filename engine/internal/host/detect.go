@@ -18,6 +18,13 @@ import (
 // detectFormat tells a format by the names of the first files that a URL leads
 // to. It returns "" for an empty folder.
 func (h *Host) detectFormat(ctx context.Context, e Endpoint, storage *plugin) (string, error) {
+	// A bundled format is the likely answer, and starts sooner now than afterwards.
+	h.warm(storage.name)
+	for _, o := range h.offers(storage, reading) {
+		if o.plugin.isBundled() {
+			h.warm(o.plugin.name)
+		}
+	}
 	_, _, p := sdk.SplitURL(e.URL)
 	l := look{storage: h.storage(e, storage)}
 	files, err := l.sample(ctx, path.Clean(p))

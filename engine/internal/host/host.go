@@ -2,7 +2,7 @@
 // sources, sinks and storage callable from the engine.
 //
 // A [Request] is resolved once to an [Endpoint], which any Host with the same
-// plugins can serve. A plugin starts on first use, and again on the first use
+// plugins can serve. A plugin starts when it is first needed, and again
 // after it dies. The Host repeats the calls that are safe to repeat; Compute and
 // Write are the scheduler's to retry.
 package host

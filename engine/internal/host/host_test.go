@@ -29,6 +29,8 @@ func TestMain(m *testing.M) {
 	ServeIfPlugin(bundled)
 	switch name, scheme, _ := strings.Cut(os.Getenv(roleVariable), ":"); name {
 	case "":
+		// A race in a plugin then fails the test that it serves.
+		_ = os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
 		goleak.VerifyTestMain(m)
 	case "host":
 		hostToBeKilled()
@@ -202,12 +204,13 @@ func TestDescriptorsStayFlat(t *testing.T) {
 	eventually(t, "the plugin to close its lanes", func() bool { return descriptors(pid) == idle })
 	_, _ = countRows(t.Context(), sourceAt(h, "count://", sdk.Options{"fault": "kill"}))
 	must(countRows(t.Context(), sourceAt(h, "count://", nil)))
+	source := sourceAt(h, "count://", nil)
 	_ = h.Close()
 	eventually(t, "the host to close its descriptors", func() bool { return descriptors(os.Getpid()) <= before })
 	if strings.Contains(string(must(os.ReadFile("/proc/self/maps"))), "headwater-lane") {
 		t.Error("a lane is still mapped")
 	}
-	_, err := sourceAt(h, "count://", nil).Schema(t.Context())
+	_, err := source.Schema(t.Context())
 	wantError(t, err, "shut down")
 }
 

@@ -24,8 +24,9 @@ type plugin struct {
 	current *process
 }
 
-func (p *plugin) place() string  { return cmp.Or(p.path, p.socket, "bundled") }
-func (p *plugin) origin() string { return fmt.Sprintf("%s (%s)", p.name, p.place()) }
+func (p *plugin) isBundled() bool { return p.path == "" && p.socket == "" }
+func (p *plugin) place() string   { return cmp.Or(p.path, p.socket, "bundled") }
+func (p *plugin) origin() string  { return fmt.Sprintf("%s (%s)", p.name, p.place()) }
 
 // launch returns the plugin's process, which may still be starting.
 func (p *plugin) launch() (*process, error) {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -37,6 +38,10 @@ func (e *CrashError) Error() string {
 	}
 	return message
 }
+
+// unusable is the error of a plugin that cannot run. It drops the cause's kind:
+// a missing executable must not pass for a missing file of the user's.
+func unusable(cause error) error { return sdk.Permanent(errors.New(cause.Error())) }
 
 // A process is one life of a plugin.
 type process struct {
@@ -79,7 +84,7 @@ func (p *process) run() {
 
 func (p *process) runChild() (err error) {
 	if p.child, err = newChild(p.plugin); err != nil {
-		return sdk.Permanent(err)
+		return unusable(err)
 	}
 	if p.socket, err = p.child.start(); err != nil {
 		return err
@@ -100,29 +105,33 @@ func (p *process) runChild() (err error) {
 	return crash
 }
 
-// beats is how many heartbeats in a row a plugin may miss. Counting them, not
-// the time, forgives a pause of the host itself.
+// beats is the number of ticks in the host's patience. Counting them, not the
+// time, forgives a pause of the host itself.
 const beats = 10
 
 // watch returns when the process has ended, or should.
 func (p *process) watch() {
 	h := p.plugin.host
-	interval := h.config.Patience / beats
-	ticks := time.NewTicker(interval)
+	ticks := time.NewTicker(h.config.Patience / beats)
 	defer ticks.Stop()
-	for missed := 0; missed < beats; {
+	// One heartbeat is out at a time, and a late answer is still an answer.
+	answer, waiting := make(chan bool, 1), false
+	for silent := 0; silent <= beats; {
 		select {
 		case <-h.lifetime.Done():
 			return
 		case <-p.child.exited:
 			return
+		case alive := <-answer:
+			if waiting = false; alive {
+				silent = 0
+			}
 		case <-ticks.C:
+			if silent++; !waiting {
+				waiting = true
+				go func() { answer <- p.answers(h.lifetime) }()
+			}
 		}
-		ctx, cancel := context.WithTimeout(h.lifetime, interval)
-		if missed++; p.answers(ctx) {
-			missed = 0
-		}
-		cancel()
 	}
 	p.child.kill(fmt.Sprintf("killed after it answered nothing for %s", h.config.Patience))
 }

@@ -92,7 +92,18 @@ func (h *Host) resolve(ctx context.Context, request Request, d direction) (Endpo
 	if err != nil {
 		return Endpoint{}, err
 	}
+	h.warm(e.Plugin, e.Storage)
 	return e, nil
+}
+
+// warm starts plugins that are about to be used, side by side. Any failure
+// comes back to the call that needs one.
+func (h *Host) warm(names ...string) {
+	for _, p := range h.plugins() {
+		if slices.Contains(names, p.name) {
+			_, _ = p.launch()
+		}
+	}
 }
 
 // resolveScheme returns the start of a URL's Endpoint, and the plugin of its scheme.
