@@ -10,26 +10,26 @@
 // The lanes' results, at R12.
 #define NEXT    0   // the input position after the element
 #define ENDS    64  // the output position after it
-#define TARGETS 128
+#define TARGETS 128 // where it goes, counted from BX, 2 bytes each
 #define ROWS    192 // its row of patterns
 #define SOURCES 256 // addresses, 8 bytes each
 
-#define MOVE(i) \
-	MOVQ    (SOURCES+8*i)(R12), AX; \
-	MOVL    (TARGETS+4*i)(R12), BX; \
-	VMOVDQU (AX), X0;               \
-	VMOVDQU X0, (DI)(BX*1)
+// The targets wait in registers, four to each. Processors that do not speculate
+// past a store's address, as in many virtual machines, would otherwise take the
+// moves one at a time.
+#define STORE(v, targets) MOVWLZX targets, AX; SHRQ $16, targets; VMOVDQU64 v, (BX)(AX*1)
 
-#define PATTERN(i, v, w) \
+#define MOVE(i, targets) MOVQ (SOURCES+8*i)(R12), AX; VMOVDQU (AX), X0; STORE(X0, targets)
+
+#define PATTERN(i, targets, v, w) \
+	MOVL      (ROWS+4*i)(R12), AX;    \
+	VMOVDQU64 (R10)(AX*1), w;         \
 	MOVQ      (SOURCES+8*i)(R12), AX; \
-	MOVL      (TARGETS+4*i)(R12), BX; \
-	MOVL      (ROWS+4*i)(R12), R13;   \
-	VMOVDQU64 (R10)(R13*1), w;        \
 	VPERMB    (AX), w, v;             \
-	VMOVDQU64 v, (DI)(BX*1)
+	STORE(v, targets)
 
-#define MOVE4(i) MOVE(i); MOVE((i+1)); MOVE((i+2)); MOVE((i+3))
-#define PATTERN4(i, v, w) PATTERN(i, v, w); PATTERN((i+1), v, w); PATTERN((i+2), v, w); PATTERN((i+3), v, w)
+#define MOVE4(i, t) MOVE(i, t); MOVE((i+1), t); MOVE((i+2), t); MOVE((i+3), t)
+#define PATTERN4(i, t, v, w) PATTERN(i, t, v, w); PATTERN((i+1), t, v, w); PATTERN((i+2), t, v, w); PATTERN((i+3), t, v, w)
 #define LANES(bits, k) MOVQ bits, AX; KMOVQ AX, k
 
 // func snappy(dst, src []byte, written, read int, patterns *[65][64]byte) (nowWritten, nowRead int)
@@ -69,12 +69,13 @@ TEXT ·snappy(SB), 0, $448-88
 	LANES($0xff00ff00ff00ff00, K5)
 	LANES($0xffff0000ffff0000, K6)
 	LANES($0xffffffff00000000, K7)
+	VMOVDQU64 (SI), Z12
 
 window:
 	CMPQ SI, R9
 	JHI  stop
 
-	VMOVDQU64 (SI), Z0
+	VMOVDQA64 Z12, Z0
 	VPERMB    Z17, Z0, Z1
 	VPERMB    Z18, Z0, Z2
 	VPSRLW    $2, Z0, Z3
@@ -108,7 +109,15 @@ window:
 	JNZ       long
 
 live:
+	// The next window is loaded early, so that its parsing overlaps these moves.
 	POPCNTL   CX, CX
+	MOVBLZX   (NEXT-4)(R12)(CX*4), R13
+	ADDQ      SI, R13
+	MOVQ      R9, AX
+	CMPQ      R13, AX
+	CMOVQLS   R13, AX
+	VMOVDQU64 (AX), Z12
+
 	VPCMPEQD  Z22, Z6, K2
 	VPTESTMD  Z23, Z4, K1, K3 // the copies
 	VPANDD    Z25, Z7, K2, Z7
@@ -123,8 +132,9 @@ live:
 	VMOVDQA64    Z8, ENDS(R12)
 	VPBROADCASTD DX, Z9
 	VPSUBD       Z7, Z8, Z8
+	VPMOVDW      Z8, Y10
+	VMOVDQA      Y10, TARGETS(R12)
 	VPADDD       Z9, Z8, Z8
-	VMOVDQA64    Z8, TARGETS(R12)
 
 	// Every copy must start within the output so far, and all must fit.
 	VPSUBD   Z22, Z5, Z9
@@ -149,18 +159,22 @@ live:
 	VPADDQ        Z11, Z4, Z4
 	VMOVDQA64     Z3, SOURCES(R12)
 	VMOVDQA64     Z4, (SOURCES+64)(R12)
-	MOVBLZX       (NEXT-4)(R12)(CX*4), AX
-	ADDQ          AX, SI
+	LEAQ          (DI)(DX*1), BX
+	MOVQ          R13, SI
 	MOVQ          R11, DX
+	MOVQ          TARGETS(R12), R11
+	MOVQ          (TARGETS+8)(R12), R13
+	MOVQ          (TARGETS+16)(R12), R14
+	MOVQ          (TARGETS+24)(R12), R15
 
 	VPCMPUD  $6, Z26, Z7, K1    // longer than 16
 	VPCMPUD  $6, Z5, Z7, K3, K2 // overlapping
 	KORTESTW K1, K2
 	JNZ      patterned
-	MOVE4(0)
-	MOVE4(4)
-	MOVE4(8)
-	MOVE4(12)
+	MOVE4(0, R11)
+	MOVE4(4, R13)
+	MOVE4(8, R14)
+	MOVE4(12, R15)
 	JMP      window
 
 patterned:
@@ -170,19 +184,19 @@ patterned:
 	VMOVDQA64 Z9, ROWS(R12)
 	KORTESTW  K1, K1
 	JNZ       wide
-	PATTERN4(0, X0, X1)
-	PATTERN4(4, X0, X1)
-	PATTERN4(8, X0, X1)
-	PATTERN4(12, X0, X1)
+	PATTERN4(0, R11, X0, X1)
+	PATTERN4(4, R13, X0, X1)
+	PATTERN4(8, R14, X0, X1)
+	PATTERN4(12, R15, X0, X1)
 	JMP       window
 
 wide:
-	PATTERN4(0, Z0, Z1)
-	PATTERN4(4, Z0, Z1)
+	PATTERN4(0, R11, Z0, Z1)
+	PATTERN4(4, R13, Z0, Z1)
 	CMPL CX, $8
 	JLS  window
-	PATTERN4(8, Z0, Z1)
-	PATTERN4(12, Z0, Z1)
+	PATTERN4(8, R14, Z0, Z1)
+	PATTERN4(12, R15, Z0, Z1)
 	JMP  window
 
 long:
