@@ -125,7 +125,7 @@ func (c *checker) aggregate(e *Expr) *Expr {
 
 func (c *checker) sum(of *call, distinct bool) *Expr {
 	a := Aggregate{Function: "sum", Distinct: distinct}
-	switch t := of.number(0); {
+	switch t := of.number(); {
 	case kernel.IsFloat(t):
 		a.Arg, a.Type = of.need(0, double), double
 	case arrow.IsInteger(t.ID()):
@@ -139,7 +139,7 @@ func (c *checker) sum(of *call, distinct bool) *Expr {
 // average divides a sum by a count. Over no values the sum is null, and so is the quotient.
 func (c *checker) average(of *call, distinct bool) *Expr {
 	counted := of.args[0]
-	t := of.number(0)
+	t := of.number()
 	if distinct {
 		counted = of.args[0]
 	}

@@ -87,13 +87,17 @@ func sugar(name string, fewest, most int, check func(c *call) *Expr) {
 	functions[name] = &function{fewest: fewest, most: most, check: check}
 }
 
+// omitted is the label of an argument that was left out, and so is not printed.
+const omitted = "(omitted)"
+
 // optional lets the last argument be left out.
 func (f *function) optional(otherwise func() *Expr) *function {
 	check := f.check
 	f.fewest--
 	f.check = func(c *call) *Expr {
 		if len(c.args) < f.most {
-			c.args = append(c.args, otherwise())
+			arg := otherwise()
+			arg.label, c.args = omitted, append(c.args, arg)
 		}
 		return check(c)
 	}

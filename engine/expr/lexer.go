@@ -64,7 +64,7 @@ func (l *lexer) seek(at int) {
 	case rest == "":
 	case isDigit(rest[0]) || len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]):
 		l.kind, n = numeral, numeralLength(rest)
-	case strings.Contains("'\"`", rest[:1]):
+	case strings.ContainsAny(rest[:1], "'\"`"):
 		l.quoted(rest)
 		return
 	case wordLength(rest) > 0:
@@ -163,7 +163,7 @@ func (l *lexer) expected(what string) {
 		fail(l.start, "expected %s, but the expression ends", what)
 	case l.is("&&"):
 		hint = "; write AND"
-	case l.kind == symbol && strings.Contains("‘’“”", l.text):
+	case l.kind == symbol && strings.ContainsAny(l.text, "‘’“”"):
 		hint = "; write a straight quote, '"
 	}
 	fail(l.start, "expected %s, but found %.40s%s", what, l.source[l.start:l.end], hint)

@@ -26,14 +26,14 @@ func defineNumbers() {
 					c.name = c.args[0].daysMark()
 					return c.returns(t)
 				}
-				return c.returns(c.number(0))
+				return c.returns(c.number())
 			},
 			kernel:  func(e *Expr) kernel.Func { return kernel.Negate(e.typ, name == "abs") },
 			canFail: func(e *Expr) bool { return !kernel.IsFloat(e.typ) && e.typ.ID() != arrow.DECIMAL128 },
 		}
 	}
 	sugar("positive", 1, 1, func(c *call) *Expr {
-		c.number(0)
+		c.number()
 		return c.args[0]
 	})
 	functions["round"] = (&function{fewest: 2, most: 2, check: checkRound, kernel: roundKernel, canFail: roundingCanFail}).optional(anInt(0))
@@ -49,18 +49,18 @@ func defineNumbers() {
 	define("isnan", boolean, stateless(kernel.IsNaN), double).seesNulls = true
 }
 
-// number converts an argument to a type that arithmetic takes, and returns that.
-func (c *call) number(i int) arrow.DataType {
-	t := sparkType(c.args[i].typ)
+// number converts the first argument to a type that arithmetic takes, and returns that.
+func (c *call) number() arrow.DataType {
+	t := sparkType(c.args[0].typ)
 	switch {
 	case t.ID() == arrow.STRING, t.ID() == arrow.NULL:
 		t = double
 	case t.ID() == arrow.DECIMAL256:
-		c.mismatch(i, "a double or a decimal of at most 38 digits")
+		c.mismatch(0, "a double or a decimal of at most 38 digits")
 	case !kernel.IsNumber(t):
-		c.mismatch(i, "a number")
+		c.mismatch(0, "a number")
 	}
-	return c.need(i, t).typ
+	return c.need(0, t).typ
 }
 
 // typeBeside returns the type that e counts as in an operation with other.
@@ -94,8 +94,10 @@ func checkArithmetic(c *call) *Expr {
 		t = bigint
 	case c.op == "/", t.ID() == arrow.NULL:
 		// A string beside a whole number is read as one, even to be divided.
-		if a.typ.ID() == arrow.STRING || b.typ.ID() == arrow.STRING {
-			a, b = cast(a, t), cast(b, t)
+		if a.typ.ID() == arrow.STRING {
+			a = explicit(cast(a, t))
+		} else if b.typ.ID() == arrow.STRING {
+			b = explicit(cast(b, t))
 		}
 		t = double
 	}
@@ -153,7 +155,7 @@ func arithmeticCanFail(e *Expr) bool {
 }
 
 func checkRound(c *call) *Expr {
-	t := c.number(0)
+	t := c.number()
 	places, ok := c.need(1, integer).asInt()
 	switch {
 	case c.args[1].isNull():
@@ -192,7 +194,7 @@ func defineWhole(name string, ofDouble func(float64) float64, rounding decimal.R
 	functions[name] = &function{
 		fewest: 1, most: 1,
 		check: func(c *call) *Expr {
-			switch t := c.number(0); {
+			switch t := c.number(); {
 			case kernel.IsFloat(t):
 				c.need(0, double)
 				return c.returns(bigint)

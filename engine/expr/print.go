@@ -86,7 +86,13 @@ func (p *printer) list(args []*Expr) {
 
 func (p *printer) items(args []*Expr) {
 	for i, arg := range args {
-		p.around(", "[:2*min(i, 1)], arg, 0, "")
+		if arg.label == omitted {
+			break
+		}
+		if i > 0 {
+			p.WriteString(", ")
+		}
+		p.print(arg, 0)
 	}
 }
 

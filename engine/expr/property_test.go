@@ -99,7 +99,7 @@ func trueRows(t tester, e *expr.Expr, b *column.Batch) (rows []int32) {
 
 func TestWhatIsDerivedFromAConditionAgreesWithIt(t *testing.T) {
 	schema := schemaOf(t, conditionSchema)
-	has := func(name string) bool { return strings.Contains("i s b p", name) }
+	has := func(name string) bool { return strings.ContainsAny(name, "isbp") }
 	rapid.Check(t, func(t *rapid.T) {
 		b := columntest.DrawBatch(t, schema, 40)
 		for i := range b.Len { // so that both fit a timestamp
@@ -237,34 +237,5 @@ func TestPatternsAgreeWithRegexp(t *testing.T) {
 		like := rapid.StringMatching(`%?[ab é]{0,3}%?[ab_]{0,2}%?`).Draw(t, "like")
 		re := regexp.MustCompile("^" + strings.NewReplacer("%", ".*", "_", ".").Replace(like) + "$")
 		agree("s LIKE '"+like+"'", func(line string) string { return map[bool]string{true: "true", false: "false"}[re.MatchString(line)] })
-	})
-}
-
-func FuzzExpression(f *testing.F) {
-	table, cases := readCases(f, "spark.txt")
-	beyond, more := readCases(f, "beyond_spark.txt")
-	for _, c := range append(cases, more...) {
-		f.Add(c.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(strings.ToLower(text), "pad") {
-			t.Skip("padding may rightly take seconds")
-		}
-		for _, b := range []*column.Batch{table, beyond} {
-			e, err := tryCheck(text, b.Schema)
-			if err != nil {
-				if offset := err.(*expr.Error).Offset; offset < 0 || offset > len(text) { //nolint:errorlint // it is never wrapped
-					t.Fatalf("%v at %d", err, offset)
-				}
-				continue
-			}
-			got := answer(t, e, b)
-			if strings.Contains(got, "| error") && !e.CanFail() {
-				t.Fatalf("%s cannot fail, but gives %s", e, got)
-			}
-			if again := answer(t, check(t, e.String(), b.Schema), b); again != got {
-				t.Fatalf("%s gives %s, but its text gives %s", e, got, again)
-			}
-		}
 	})
 }

@@ -193,7 +193,7 @@ func lossless(from, to arrow.DataType) bool {
 		return target == arrow.FLOAT64 && asDecimal(from).Precision <= 15
 	case kernel.IsFloat(from):
 		return kernel.IsFloat(to) && bitWidth(to) > bitWidth(from)
-	case kernel.IsInstant(from) && target == arrow.TIMESTAMP, kernel.IsClock(from) && kernel.IsClock(to), source == arrow.DURATION && source == target:
+	case kernel.IsInstant(from) && target == arrow.TIMESTAMP, kernel.IsClock(from) && kernel.IsClock(to), source == arrow.DURATION && target == arrow.DURATION:
 		return unitOf(to) >= unitOf(from)
 	}
 	return isBytes(from) && to.ID() == arrow.BINARY

@@ -65,10 +65,10 @@ func (c *Call) Run(n int, args ...*column.Vector) *column.Vector {
 	return &c.result
 }
 
-// inheritNulls reports false if a null scalar makes every row null.
+// inheritNulls reports false if one argument makes every row null.
 func (c *Call) inheritNulls() bool {
 	for _, arg := range c.args {
-		if arg.Len > 1 {
+		if arg.Len > 1 && arg.Type.ID() != arrow.NULL {
 			c.keep(arg.Valid)
 		} else if arg.IsNull(0) {
 			return false

@@ -74,7 +74,7 @@ func LikeParts(pattern string) (parts []string, asRegexp string, err error) {
 		case '_':
 			wild, re = true, append(re, '.')
 		case '\\':
-			if i++; i == len(pattern) || !strings.Contains(`%_\`, pattern[i:i+1]) {
+			if i++; i == len(pattern) || strings.IndexByte(`%_\`, pattern[i]) < 0 {
 				return nil, "", errors.New(`in a LIKE pattern the escape character must come before %, _ or itself`)
 			}
 			fallthrough
