@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/headwater/headwater/sdk"
 )
@@ -66,7 +67,7 @@ func (f *File) stream(ctx context.Context, r Range) (io.ReadCloser, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.local == nil {
-		local, err := os.Open(f.LocalPath)
+		local, err := openLocal(f.LocalPath)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%w: it is gone", sdk.ErrChanged)
 		} else if err != nil {
@@ -78,6 +79,19 @@ func (f *File) stream(ctx context.Context, r Range) (io.ReadCloser, error) {
 		f.local = local
 	}
 	return io.NopCloser(io.NewSectionReader(f.local, r.Start, r.Length)), ctx.Err()
+}
+
+// openLocal is [os.Open] without its five system calls for the poller, which
+// cost as much as reading a small file.
+func openLocal(name string) (*os.File, error) {
+	for {
+		fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		if err == nil {
+			return os.NewFile(uintptr(fd), name), nil
+		} else if !errors.Is(err, syscall.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+	}
 }
 
 func (f *File) unchanged(local *os.File) error {

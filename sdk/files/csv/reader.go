@@ -100,10 +100,10 @@ func (r *reader) read(ctx context.Context, file *files.File, span files.Range, g
 			return r.errorAt(bad, errAfterQuote)
 		}
 		if len(r.ends) > 0 {
-			if err := r.findRows(foreign); err != nil {
-				return err
+			if err = r.findRows(foreign); err == nil && len(r.rows) > 0 {
+				err = visit()
 			}
-			if err := visit(); err != nil || beyond {
+			if err != nil || beyond {
 				return err
 			}
 			text, foreign = text[r.ends[len(r.ends)-1]+1:], false

@@ -23,6 +23,7 @@ type sampler struct {
 	table   []arrow.Field
 	columns []*sampled
 	first   *files.File
+	unseen  int // files
 	rowsIn  int // rows that are not empty
 }
 
@@ -62,7 +63,12 @@ func (d Decoder) sample(ctx context.Context, all []*files.File, given sdk.Option
 	if !s.Inferring() {
 		s.SampleSize = min(s.SampleSize, lines.BlockSize)
 	}
-	for _, w := range s.Sample(all, &s.Options) {
+	s.unseen = len(all)
+	windows := s.Sample(all, &s.Options)
+	for i, w := range windows {
+		if i == 0 || w.File != windows[i-1].File {
+			s.unseen--
+		}
 		if err := s.observe(ctx, w); err != nil {
 			return nil, fmt.Errorf("%s: %w", w.File.URL, err)
 		}
@@ -131,14 +137,19 @@ func (s *sampler) schema(found findings) (*arrow.Schema, error) {
 	return arrow.NewSchema(fields, &metadata), err
 }
 
-// checkGiven keeps a misspelt name in the option schema from reading as nulls.
+// checkGiven keeps a misspelt name in an option from reading as nulls.
 func (s *sampler) checkGiven() error {
-	if s.first == nil || s.Header == no {
+	option, given := "schema", s.Schema.Fields
+	if s.Inferring() {
+		option, given = "types", s.Types.Fields
+	}
+	// A file that was not sampled may have the column; a schema without a header gives the names.
+	if s.first == nil || s.unseen > 0 && s.Inferring() || s.Header == no && !s.Inferring() {
 		return nil
 	}
-	for i, at := range files.MatchFields(s.Schema.Fields, s.table) {
-		if name := s.Schema.Fields[i].Name; at < 0 && !lines.IsKey(s.first, name) {
-			return fmt.Errorf("the option schema has the column %s, which the header %.80q lacks: if that is a row, set the option header to false", name, s.head.line)
+	for i, at := range files.MatchFields(given, s.table) {
+		if name := given[i].Name; at < 0 && !lines.IsKey(s.first, name) {
+			return fmt.Errorf("the option %s has the column %s, which the header %.80q lacks: if that is a row, set the option header to false", option, name, s.head.line)
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 // A Guess narrows down the type of a column as it sees cells. The zero value
 // has seen none.
 type Guess struct {
-	seen, notBoolean bool
+	seen, notBoolean, notNumber, notDate bool
 	// Each spelling is tried until a cell rules it out.
 	numbers [len(marks)]numberGuess
 	dates   [len(orders)]dateGuess
@@ -44,6 +44,9 @@ type dateGuess struct{ out, clock, notMicros, notNanos bool }
 // Observe takes note of a cell. Blank ones say nothing. With plain, only the
 // spellings of programs count.
 func (g *Guess) Observe(cell []byte, plain bool) {
+	if g.notBoolean && g.notNumber && g.notDate {
+		return
+	}
 	if cell = Trim(cell); len(cell) == 0 {
 		return
 	}
@@ -52,19 +55,32 @@ func (g *Guess) Observe(cell []byte, plain bool) {
 		_, ok := trueOrFalse(cell)
 		g.notBoolean = !ok
 	}
-	g.observeNumber(cell, plain)
-	g.observeDate(cell, plain)
+	if !g.notNumber {
+		g.observeNumber(cell, plain)
+		g.notNumber = g.numbers[0].out && g.numbers[1].out && g.numbers[2].out
+	}
+	if !g.notDate {
+		g.observeDate(cell, plain)
+		g.notDate = !slices.ContainsFunc(g.dates[:], func(d dateGuess) bool { return !d.out })
+	}
 }
 
 func (g *Guess) observeNumber(cell []byte, plain bool) {
-	whole := len(cell) <= 15 && countDigits(cell) == len(cell) && (cell[0] != '0' || len(cell) == 1)
+	x, scale, usual := plainNumber(cell, Span{0, int32(len(cell))})
+	if usual && uint64(x+1e15) >= 2e15 {
+		_, usual = longDouble(x, scale)
+	}
 	for i := range g.numbers {
 		n := &g.numbers[i]
 		switch {
 		case n.out || plain && i > 0:
 			n.out = true
-		case whole:
-			n.whole = max(n.whole, len(cell))
+		case usual && (scale == 0 || marks[i] != ','):
+			digits, _ := cutSign(cell)
+			n.whole, n.fraction, n.notInt64 = max(n.whole, len(digits)-scale-min(scale, 1)), max(n.fraction, scale), n.notInt64 || scale > 0
+			if g.example == "" && scale > 0 {
+				g.example = string(cell)
+			}
 		case isNonFinite(cell):
 			n.floating = true
 		default:
@@ -109,6 +125,11 @@ func (n *numberGuess) typeOf() arrow.DataType {
 }
 
 func (g *Guess) observeDate(cell []byte, plain bool) {
+	if len(cell) == isoDateLength && !g.dates[0].out && (cell[0] == '2' && cell[1] < '2' || cell[0] == '1' && cell[1] > '6') {
+		if _, ok := isoDate(cell); ok { // which every order reads alike, and every unit holds
+			return
+		}
+	}
 	var first int64
 	read, iso := false, false
 	for i := range g.dates {

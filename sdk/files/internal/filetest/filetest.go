@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/rowtext"
@@ -79,13 +81,18 @@ func Show(b *column.Batch, err error) string {
 	if err != nil {
 		return "error: " + err.Error()
 	}
-	var columns []string
-	for _, f := range b.Schema.Fields() {
-		columns = append(columns, f.Name+" "+sqltext.TypeName(f.Type))
-	}
-	text := bytes.NewBufferString(strings.Join(columns, ", ") + "\n")
+	text := bytes.NewBufferString(Columns(b.Schema) + "\n")
 	_ = rowtext.NewCSVWriter(text, b.Schema, rowtext.CSVOptions{Delimiter: '|', NoHeader: true}).Write(b)
 	return text.String()
+}
+
+// Columns returns a schema as the option schema takes it.
+func Columns(schema *arrow.Schema) string {
+	var columns []string
+	for _, f := range schema.Fields() {
+		columns = append(columns, f.Name+" "+sqltext.TypeName(f.Type))
+	}
+	return strings.Join(columns, ", ")
 }
 
 // Matches reports whether [Show] gave want or, for an error, text that holds it.
