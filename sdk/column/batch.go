@@ -93,3 +93,12 @@ func (b *Batch) Pick(into []*Vector, positions []int) []*Vector {
 	}
 	return into
 }
+
+// Names returns the names of a schema's columns.
+func Names(schema *arrow.Schema) []string {
+	names := make([]string, schema.NumFields())
+	for i := range names {
+		names[i] = schema.Field(i).Name
+	}
+	return names
+}

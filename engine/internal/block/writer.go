@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/headwater/headwater/engine/internal/keys"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -99,23 +100,11 @@ func (w *Writer) cut() error {
 	return w.add(s)
 }
 
-// arrange copies b in order of bucket, by a counting sort.
+// arrange copies b in order of bucket.
 func (w *Writer) arrange(b *column.Batch, buckets []int32) segment {
-	bounds := make([]int32, w.block.Buckets+2)
-	counts, next := bounds[2:], bounds[1:]
-	for _, bucket := range buckets {
-		counts[bucket]++
-	}
-	for i := 1; i < len(counts); i++ {
-		counts[i] += counts[i-1]
-	}
-	w.order = column.Resize(w.order[:0], b.Len)
-	order := w.order
-	for row, bucket := range buckets {
-		order[next[bucket]] = int32(row)
-		next[bucket]++
-	}
-	return segment{column.NewBatch(b.Schema).Take(b, order), 0, bounds[:len(bounds)-1]}
+	var bounds []int32
+	bounds, w.order = keys.Arrange(nil, w.order, buckets, w.block.Buckets)
+	return segment{column.NewBatch(b.Schema).Take(b, w.order), 0, bounds}
 }
 
 // vectorOverhead is about what an empty vector takes.

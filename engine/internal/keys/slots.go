@@ -56,11 +56,13 @@ func (t *slots) reset() {
 	}
 }
 
+// size counts by keys, not slots, so that it falls when the table is reset.
 func (t *slots) size() int {
-	if t.long == nil {
-		return 16 * len(t.slots)
+	size := min(16*len(t.slots), 64*t.count)
+	if t.long != nil {
+		size += t.long.Size()
 	}
-	return 16*len(t.slots) + t.long.Size()
+	return size
 }
 
 func home(low uint64, high uint32, shift uint) int {

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headwater/headwater/engine"
+	"github.com/headwater/headwater/engine/pipeline"
+	"github.com/headwater/headwater/sdk"
+)
+
+// A flag is a command-line flag that checks its own value.
+type flag struct {
+	kind, initial string
+	set           func(string) error
+}
+
+func (f flag) Type() string          { return f.kind }
+func (f flag) String() string        { return f.initial }
+func (f flag) Set(text string) error { return f.set(text) }
+
+func atLeast[T int | int64](least T, into *T) flag {
+	return flag{kind: "N", set: func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if *into = T(n); err != nil || *into < least {
+			return fmt.Errorf("want a whole number, %d or more", least)
+		}
+		return nil
+	}}
+}
+
+func choiceFlag(cmd *cobra.Command, into *string, name, usage string, choices ...string) {
+	*into = choices[0]
+	cmd.Flags().Var(flag{strings.Join(choices, "|"), *into, func(text string) error {
+		if *into = strings.ToLower(text); !slices.Contains(choices, *into) {
+			return errors.New("want one of " + strings.Join(choices, ", "))
+		}
+		return nil
+	}}, name, usage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// pairs turns key=value arguments into a map. It never repeats a value, which may be secret.
+func pairs(flagName string, arguments []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, argument := range arguments {
+		key, value, ok := strings.Cut(argument, "=")
+		if values[key] = value; !ok || key == "" {
+			return nil, usageError{fmt.Errorf("--%s takes key=value", flagName)}
+		}
+	}
+	return values, nil
+}
+
+// engineFlags adds the flags that size an engine.
+func engineFlags(cmd *cobra.Command, options *engine.Options) {
+	cmd.Flags().Var(atLeast(1, &options.Parallelism), "parallelism", "tasks to run at once (default: one a core)")
+	cmd.Flags().Var(flag{kind: "SIZE", set: func(text string) error {
+		err := (*sdk.Size)(&options.Memory).UnmarshalText([]byte(text))
+		if err == nil && options.Memory < engine.MinMemory {
+			return errors.New("want 1MiB or more")
+		}
+		return err
+	}}, "memory", "memory for rows, such as 2GiB; beyond it they spill (default: half of the machine's)")
+}
+
+// withEngine calls use with an engine, which it then closes.
+func withEngine(options engine.Options, use func(*engine.Engine) error) error {
+	if options.Log = os.Stderr; options.Memory == 0 {
+		options.Memory = engine.DefaultMemory()
+	}
+	// Garbage counts too, so the collector works harder as the budget fills.
+	const runtimeAllowance = 48 << 20
+	debug.SetMemoryLimit(options.Memory + runtimeAllowance)
+	e, err := engine.New(options)
+	if err != nil {
+		return err
+	}
+	err = use(e)
+	if closing := e.Close(); err == nil {
+		err = closing
+	}
+	return err
+}
+
+// sourceFlags say how to read a URL.
+type sourceFlags struct {
+	source  engine.Source
+	options []string
+}
+
+func (f *sourceFlags) add(cmd *cobra.Command) {
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.Flags().StringVar(&f.source.Format, "format", "", "the files' format (default: by their suffix)")
+	cmd.Flags().Var(atLeast(1, &f.source.MinPartitions), "min-partitions", "ask for at least about so many partitions")
+	cmd.Flags().StringArrayVar(&f.options, "opt", nil, "an option of the source as `key=value`; ${env:NAME} is expanded")
+}
+
+func (f *sourceFlags) at(url string) (source engine.Source, err error) {
+	source = f.source
+	source.URL = url
+	if source.Options, err = pairs("opt", f.options); err != nil {
+		return source, err
+	}
+	for key, value := range source.Options {
+		if source.Options[key], err = pipeline.ExpandEnv(value); err != nil {
+			return source, usageError{fmt.Errorf("--opt %s: %w", key, err)}
+		}
+	}
+	return source, nil
+}
+
+// read calls use with the rows at a URL.
+func (f *sourceFlags) read(cmd *cobra.Command, url string, options engine.Options, use func(engine.Dataset[engine.Row]) error) error {
+	source, err := f.at(url)
+	if err != nil {
+		return err
+	}
+	return withEngine(options, func(e *engine.Engine) error {
+		rows := engine.Read[engine.Row](cmd.Context(), e, source)
+		if err := rows.Err(); err != nil {
+			return err
+		}
+		return use(rows)
+	})
+}

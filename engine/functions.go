@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/headwater/headwater/engine/internal/block"
+	"github.com/headwater/headwater/engine/internal/lineage"
+	"github.com/headwater/headwater/engine/internal/task"
+	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/column"
+	"github.com/headwater/headwater/sdk/rows"
+)
+
+// Map returns f of each row. Like every function here, f is called from many
+// goroutines, and again for a partition that is recomputed, when it should give
+// the same results. A panic in it fails the job.
+func Map[T, U any](d Dataset[T], f func(T) U) Dataset[U] {
+	return transform(d, lineage.Application{Label: "Map", Growth: 1}, func(_ *Task, in chunks[T], out *buffer[U]) error {
+		return in(func(chunk []T) error {
+			out.rows = column.Resize(out.rows, len(chunk))
+			for i, row := range chunk {
+				out.rows[i] = f(row)
+			}
+			return out.flush()
+		})
+	})
+}
+
+// TryMap is [Map] for a function that can fail, or needs its [Task]. An error
+// fails the attempt, which is made 4 times unless the error is [sdk.Permanent].
+func TryMap[T, U any](d Dataset[T], f func(*Task, T) (U, error)) Dataset[U] {
+	return transform(d, lineage.Application{Label: "TryMap", Growth: 1}, func(t *Task, in chunks[T], out *buffer[U]) error {
+		return in(func(chunk []T) (err error) {
+			out.rows = column.Resize(out.rows, len(chunk))
+			for i, row := range chunk {
+				if out.rows[i], err = f(t, row); err != nil {
+					return err
+				}
+			}
+			return out.flush()
+		})
+	})
+}
+
+// FlatMap returns all that f yields for each row.
+func FlatMap[T, U any](d Dataset[T], f func(T) iter.Seq[U]) Dataset[U] {
+	return transform(d, lineage.Application{Label: "FlatMap", Growth: 8}, func(_ *Task, in chunks[T], out *buffer[U]) error {
+		yield := out.yield
+		return in(func(chunk []T) error {
+			for _, row := range chunk {
+				if f(row)(yield); out.err != nil {
+					return out.err
+				}
+			}
+			return out.flush()
+		})
+	})
+}
+
+// Filter keeps the rows for which keep is true. Unlike [Dataset.Where], it
+// cannot be pushed down to a source.
+func (d Dataset[T]) Filter(keep func(T) bool) Dataset[T] {
+	return derive[T](func() (*lineage.Node, error) {
+		return apply(d.node, d.node.Schema, lineage.Application{Label: "Filter", Op: rowFilter[T](keep), Keeps: true, Growth: 0.5}), nil
+	}, d.dataset)
+}
+
+type rowFilter[T any] func(T) bool
+
+func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
+	var (
+		chunk []T
+		kept  []int32
+	)
+	decode, out := decoderFor[T](), column.NewBatch(n.Schema)
+	return c.Read(n.Inputs[0], partition, func(b *column.Batch) (err error) {
+		if chunk, err = decode(chunk, &column.Batch{Schema: n.Schema, Len: b.Len, Columns: b.Columns}); err != nil {
+			return err
+		}
+		kept = kept[:0]
+		for i, row := range chunk {
+			if keep(row) {
+				kept = append(kept, int32(i))
+			}
+		}
+		if len(kept) == 0 {
+			return nil
+		}
+		return emit(out.Take(b, kept))
+	})
+}
+
+// A PartitionsOption adjusts [MapPartitions].
+type PartitionsOption byte
+
+// KeepsPartitioner promises that each row's key columns, if it has them, are
+// those of some row of the same input partition.
+const KeepsPartitioner PartitionsOption = 1
+
+// MapPartitions calls f once for each partition, with its rows, and returns
+// those that f yields. Yield reports false when no more are wanted. The rows can
+// be ranged over once.
+func MapPartitions[T, U any](d Dataset[T], f func(t *Task, rows iter.Seq[T], yield func(U) bool) error, options ...PartitionsOption) Dataset[U] {
+	a := lineage.Application{Label: "MapPartitions", Keeps: len(options) > 0, Ordered: true, Growth: 1}
+	return transform(d, a, func(t *Task, in chunks[T], out *buffer[U]) error {
+		if err := overRows(in, func(rows iter.Seq[T]) error { return f(t, rows, out.yield) }); err != nil && out.err == nil {
+			return err
+		}
+		return out.flush()
+	})
+}
+
+// overRows gives f the rows of in. If they were cut short, it returns why, whatever f does.
+func overRows[T any](in chunks[T], f func(iter.Seq[T]) error) error {
+	var (
+		failed error
+		used   bool
+	)
+	err := f(func(yield func(T) bool) {
+		if used {
+			failed = sdk.Permanent(&Error{task.Caller(), ErrUsedTwice})
+			return
+		}
+		used = true
+		stop := new(task.Stop)
+		err := stop.Clear(in(func(chunk []T) error {
+			for _, row := range chunk {
+				if !yield(row) {
+					return stop
+				}
+			}
+			return nil
+		}))
+		failed = cmp.Or(failed, err)
+	})
+	return cmp.Or(failed, err)
+}
+
+// chunks emits the rows of a partition as Go values, in slices that are borrowed for the call.
+type chunks[T any] func(emit func([]T) error) error
+
+// A buffer gathers the rows that a function yields.
+type buffer[U any] struct {
+	rows []U
+	emit func([]U) error
+	err  error
+}
+
+// chunkRows keeps a chunk of Go values, which are wider than columns, in the cache.
+const chunkRows = block.BatchRows / 2
+
+func (b *buffer[U]) yield(row U) bool {
+	b.rows = append(b.rows, row)
+	return len(b.rows) < chunkRows && b.err == nil || b.flush() == nil
+}
+
+func (b *buffer[U]) flush() error {
+	if len(b.rows) > 0 && b.err == nil {
+		b.err = b.emit(b.rows)
+	}
+	b.rows = b.rows[:0]
+	return b.err
+}
+
+// A transformer is an operator that makes Go values. A chain of them passes
+// slices along, and only the last makes batches.
+type transformer[U any] func(c *task.Context, n *task.Node, partition int, emit func([]U) error) error
+
+func transform[T, U any](d Dataset[T], a lineage.Application, run func(*Task, chunks[T], *buffer[U]) error) Dataset[U] {
+	return derive[U](func() (*lineage.Node, error) {
+		codec, err := rows.For[U]()
+		if err != nil {
+			return nil, err
+		}
+		a.Op = transformer[U](func(c *task.Context, n *task.Node, partition int, emit func([]U) error) error {
+			return run(newTask(c, partition), readChunks[T](c, n.Inputs[0], partition), &buffer[U]{emit: emit})
+		})
+		return apply(d.node, codec.Schema, a), nil
+	}, d.dataset)
+}
+
+func (f transformer[U]) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
+	codec, _ := rows.For[U]() // transform has checked it
+	b := column.NewBatch(n.Schema)
+	return f(c, n, partition, func(chunk []U) error {
+		if err := c.Err(); err != nil {
+			return err
+		}
+		b.Reset()
+		codec.Append(b, chunk)
+		return emit(b)
+	})
+}
+
+func readChunks[T any](c *task.Context, n *task.Node, partition int) chunks[T] {
+	return func(emit func([]T) error) error {
+		if f, ok := n.Op.(*function); ok {
+			code, err := f.code()
+			if direct, ok := code.(transformer[T]); err == nil && ok && c.Bypass(n) {
+				return direct(c, n, partition, emit)
+			}
+		}
+		var chunk []T
+		decode := decoderFor[T]()
+		return c.Read(n, partition, func(b *column.Batch) (err error) {
+			if chunk, err = decode(chunk, &column.Batch{Schema: n.Schema, Len: b.Len, Columns: b.Columns}); err != nil {
+				return err
+			}
+			return emit(chunk)
+		})
+	}
+}

@@ -1,0 +1,192 @@
+// Package aggregate folds rows into groups.
+//
+// The state of every aggregate is a column of its result's type, so partial
+// results are ordinary batches that can be shuffled, spilled and merged.
+package aggregate
+
+import (
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/headwater/headwater/engine/internal/block"
+	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A Function is a kind of aggregate. It is plain data, registered with encoding/gob.
+type Function interface {
+	// New returns an accumulator whose states have the given type.
+	New(state arrow.DataType) (Accumulator, error)
+}
+
+// An Accumulator holds one state for each group. Groups are numbered from zero,
+// in the order that they first appear.
+type Accumulator interface {
+	// Add folds row i of values into group groups[i], one of count. Values is
+	// nil for a function of no column.
+	Add(groups []int32, count int, values *column.Vector) error
+	// Merge is Add for states.
+	Merge(groups []int32, count int, states *column.Vector) error
+	// States returns those of groups [from, to), valid until the next call.
+	States(from, to int) (*column.Vector, error)
+	// Size returns the bytes held.
+	Size() int
+	// Reset forgets every group.
+	Reset()
+}
+
+// A Grouping is a hash table of groups and their states. Its batches have the
+// key columns and then a column for each aggregate.
+type Grouping struct {
+	table        keys.Table
+	cursor       *keys.Cursor
+	keys         *column.Batch
+	accumulators []Accumulator
+	out          column.Batch
+	numbers      []int32 // zeros without keys; 0, 1, 2... with
+}
+
+// NewGrouping returns an empty grouping whose batches have the given schema.
+func NewGrouping(schema *arrow.Schema, functions []Function) (*Grouping, error) {
+	keyCount := schema.NumFields() - len(functions)
+	g := &Grouping{keys: column.NewBatch(arrow.NewSchema(schema.Fields()[:keyCount], nil)), out: column.Batch{Schema: schema}}
+	g.cursor = g.table.Cursor()
+	for i, f := range functions {
+		accumulator, err := f.New(schema.Field(keyCount + i).Type)
+		if err != nil {
+			return nil, err
+		}
+		g.accumulators = append(g.accumulators, accumulator)
+	}
+	return g, nil
+}
+
+// Len returns the number of groups. Without keys there is always one.
+func (g *Grouping) Len() int {
+	if len(g.keys.Columns) == 0 {
+		return 1
+	}
+	return g.keys.Len
+}
+
+// Size returns the bytes held.
+func (g *Grouping) Size() int {
+	size := g.table.Size() + g.keys.Size()
+	for _, a := range g.accumulators {
+		size += a.Size()
+	}
+	return size
+}
+
+// Add folds n rows, given as the key columns and then each function's argument.
+func (g *Grouping) Add(n int, columns []*column.Vector) error {
+	return g.fold(g.assign(n, columns), g.Len(), columns, Accumulator.Add)
+}
+
+// Merge folds a batch that another grouping emitted.
+func (g *Grouping) Merge(n int, columns []*column.Vector) error {
+	return g.fold(g.assign(n, columns), g.Len(), columns, Accumulator.Merge)
+}
+
+func (g *Grouping) assign(n int, columns []*column.Vector) []int32 {
+	keyColumns := columns[:len(g.keys.Columns)]
+	if len(keyColumns) == 0 {
+		g.numbers = column.Resize(g.numbers, n)
+		return g.numbers
+	}
+	groups, fresh := g.cursor.Insert(keyColumns)
+	g.keys.AppendRows(&column.Batch{Columns: keyColumns}, fresh)
+	return groups
+}
+
+func (g *Grouping) fold(groups []int32, count int, columns []*column.Vector, step func(Accumulator, []int32, int, *column.Vector) error) error {
+	for i, a := range g.accumulators {
+		if err := step(a, groups, count, columns[len(g.keys.Columns)+i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Pass emits each row as a group of its own, without hashing it. The grouping
+// must have keys, and be empty.
+func (g *Grouping) Pass(n int, columns []*column.Vector, emit block.Emit) error {
+	for i := len(g.numbers); i < n; i++ {
+		g.numbers = append(g.numbers, int32(i))
+	}
+	defer g.resetStates()
+	if err := g.fold(g.numbers[:n], n, columns, Accumulator.Add); err != nil {
+		return err
+	}
+	return g.emit(columns[:len(g.keys.Columns)], 0, n, emit)
+}
+
+// Drain emits every group and empties the grouping.
+func (g *Grouping) Drain(emit block.Emit) error {
+	count := g.Len()
+	step := max(min(block.BatchRows, count*(4<<20)/max(g.Size(), 1)), 1)
+	for from := 0; from < count; from += step {
+		to := min(from+step, count)
+		if err := g.emit(g.keys.Slice(from, to).Columns, from, to, emit); err != nil {
+			return err
+		}
+	}
+	g.cursor.Reset()
+	g.keys.Reset()
+	g.resetStates()
+	return nil
+}
+
+func (g *Grouping) resetStates() {
+	for _, a := range g.accumulators {
+		a.Reset()
+	}
+}
+
+func (g *Grouping) emit(keyColumns []*column.Vector, from, to int, emit block.Emit) error {
+	g.out.Len, g.out.Columns = to-from, append(g.out.Columns[:0], keyColumns...)
+	for _, a := range g.accumulators {
+		states, err := a.States(from, to)
+		if err != nil {
+			return err
+		}
+		g.out.Columns = append(g.out.Columns, states)
+	}
+	return emit(&g.out)
+}
+
+// grow extends s with zeros, if it is shorter than n.
+func grow[T any](s []T, n int) []T {
+	if had := len(s); had < n {
+		s = column.Resize(s, n)
+		clear(s[had:])
+	}
+	return s
+}
+
+// present drops the rows whose value is null.
+type present struct {
+	rows, groups []int32
+	values       *column.Vector
+}
+
+func (p *present) of(groups []int32, values *column.Vector) ([]int32, *column.Vector) {
+	if !values.HasNulls() {
+		return groups, values
+	}
+	if p.values == nil || p.values.Type != values.Type {
+		p.values = column.New(values.Type)
+	}
+	whole := *values
+	whole.Valid = nil
+	return p.groupsOf(groups, values), p.values.Take(&whole, p.rows)
+}
+
+func (p *present) groupsOf(groups []int32, values *column.Vector) []int32 {
+	if values == nil || !values.HasNulls() {
+		return groups
+	}
+	p.rows = values.Valid.Rows(p.rows, values.Len)
+	p.groups = column.Resize(p.groups[:0], len(p.rows))
+	column.Gather(column.Cast[byte](p.groups), column.Cast[byte](groups), 4, p.rows)
+	return p.groups
+}

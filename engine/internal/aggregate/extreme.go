@@ -1,0 +1,107 @@
+package aggregate
+
+import (
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// An extreme keeps the least or the greatest value of each group, of any type.
+// A value that wins is appended to a column of candidates, which is compacted
+// when most of them have been beaten.
+type extreme struct {
+	greatest   bool
+	candidates *column.Vector // row 0 is null
+	best       []int32        // each group's row in candidates
+	bestWords  []int64        // its value, if the type has a keys.WordWidth
+
+	changed, rows []int32
+	words         keys.Words
+	present       present
+	spare         *column.Vector
+}
+
+func newExtreme(t arrow.DataType, greatest bool) *extreme {
+	e := &extreme{greatest: greatest, candidates: column.New(t), spare: column.New(t)}
+	e.Reset()
+	return e
+}
+
+func (e *extreme) Add(groups []int32, count int, values *column.Vector) error {
+	e.best, e.changed = grow(e.best, count), e.changed[:0]
+	groups, values = e.present.of(groups, values)
+	// Until the batch is done, its row i goes by the number base+i.
+	base := int32(e.candidates.Len)
+	win := func(g int32, i int) {
+		if e.best[g] < base {
+			e.changed = append(e.changed, g)
+		}
+		e.best[g] = base + int32(i)
+	}
+	var flip int64
+	if e.greatest {
+		flip = -1
+	}
+	if keys.WordWidth(values.Type) > 0 {
+		e.bestWords = grow(e.bestWords, count)
+		best, bestWords := e.best, e.bestWords
+		for i, word := range e.words.Of(values)[:len(groups)] {
+			if g := groups[i]; word^flip < bestWords[g] || best[g] == 0 {
+				bestWords[g] = word ^ flip
+				win(g, i)
+			}
+		}
+	} else {
+		for i, g := range groups {
+			holder, row := e.candidates, e.best[g]
+			if row >= base {
+				holder, row = values, row-base
+			}
+			if e.best[g] == 0 || column.CompareRows(values, i, holder, int(row))*int(flip|1) < 0 {
+				win(g, i)
+			}
+		}
+	}
+	e.rows = e.rows[:0]
+	for i, g := range e.changed {
+		e.rows = append(e.rows, e.best[g]-base)
+		e.best[g] = base + int32(i)
+	}
+	if e.candidates.AppendRows(values, e.rows); e.candidates.Len > 2*count+64 {
+		e.compact()
+	}
+	return nil
+}
+
+func (e *extreme) compact() {
+	e.rows = append(e.rows[:0], 0)
+	for g, row := range e.best {
+		if row != 0 {
+			e.best[g] = int32(len(e.rows))
+			e.rows = append(e.rows, row)
+		}
+	}
+	e.candidates, e.spare = e.spare.Take(e.candidates, e.rows), e.candidates
+}
+
+func (e *extreme) Merge(groups []int32, count int, states *column.Vector) error {
+	return e.Add(groups, count, states)
+}
+
+func (e *extreme) States(from, to int) (*column.Vector, error) {
+	e.best = grow(e.best, to)
+	states := e.spare.Take(e.candidates, e.best[from:to])
+	if states.Valid.Count(states.Len) == states.Len {
+		states.Valid = states.Valid[:0]
+	}
+	return states, nil
+}
+
+func (e *extreme) Size() int { return 2*e.candidates.Size() + 4*len(e.best) + 8*len(e.bestWords) }
+
+func (e *extreme) Reset() {
+	e.best, e.bestWords = e.best[:0], e.bestWords[:0]
+	e.candidates.Reset()
+	e.candidates.AppendNulls(1)
+}

@@ -1,0 +1,148 @@
+// Package join finds the rows of one side of a join that match those of the other.
+package join
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A Table indexes the rows of the build side by key. A row with a null in its
+// key matches nothing. Once built, it may be probed from many goroutines.
+type Table struct {
+	// Keys are numbered by dense, if they are integers close together, or else by hashed.
+	dense  denseSet
+	hashed keys.Table
+	cursor *keys.Cursor
+
+	first  []int32 // by key: its first row, or -1
+	next   []int32 // by row: the next row with its key, or -1
+	unique bool
+
+	ids   []int32
+	words keys.Words
+}
+
+// RowOverhead is about the most bytes that a Table takes for each row.
+const RowOverhead = 64
+
+// Build replaces the table's contents, and keeps its memory.
+func (t *Table) Build(columns []*column.Vector) {
+	n := columns[0].Len
+	count := t.number(columns)
+	t.first, t.next, t.unique = column.Resize(t.first[:0], count), column.Resize(t.next[:0], n), true
+	for id := range t.first {
+		t.first[id] = -1
+	}
+	for _, v := range columns {
+		for row := 0; v.HasNulls() && row < n; row++ {
+			if v.IsNull(row) {
+				t.ids[row] = -1
+			}
+		}
+	}
+	repeats := int32(-1)
+	for row, id := range slices.Backward(t.ids) {
+		if id >= 0 {
+			repeats &= t.first[id]
+			t.next[row], t.first[id] = t.first[id], int32(row)
+		}
+	}
+	t.unique = repeats < 0
+}
+
+// number sets the id of each row's key, and returns how many keys there are.
+func (t *Table) number(columns []*column.Vector) int {
+	n := columns[0].Len
+	t.ids, t.dense.cells = column.Resize(t.ids[:0], n), t.dense.cells[:0]
+	if v := columns[0]; len(columns) == 1 && n > 0 && keys.WordWidth(v.Type) > 0 {
+		if count, ok := t.dense.build(t.ids, t.words.Of(v), v); ok {
+			return count
+		}
+	}
+	if t.cursor == nil {
+		t.cursor = t.hashed.Cursor()
+	}
+	t.cursor.Reset()
+	const step = 8192
+	for from := 0; from < n; from += step {
+		ids, _ := t.cursor.Insert((&column.Batch{Len: n, Columns: columns}).Slice(from, min(from+step, n)).Columns)
+		copy(t.ids[from:], ids)
+	}
+	return t.hashed.Len()
+}
+
+// Size returns the bytes that the table holds.
+func (t *Table) Size() int {
+	return 8*len(t.dense.cells) + t.hashed.Size() + 4*(len(t.first)+len(t.next)+len(t.ids))
+}
+
+// A denseSet numbers integers by their rank in a bitmap. It is far smaller
+// than a hash table, and keeps keys that are close together close in memory.
+type denseSet struct {
+	least int64
+	cells []denseCell
+}
+
+// A denseCell covers 32 integers.
+type denseCell struct {
+	present uint32
+	before  int32
+}
+
+// maxSparseness is the most bits that a denseSet spends on each row.
+const maxSparseness = 128
+
+func (d *denseSet) build(ids []int32, words []int64, v *column.Vector) (count int, ok bool) {
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
+	for row, word := range words {
+		if !v.IsNull(row) {
+			least, greatest = min(least, word), max(greatest, word)
+		}
+	}
+	span := uint64(greatest - least)
+	if least > greatest || span >= maxSparseness*uint64(len(words)) {
+		return 0, false
+	}
+	d.least, d.cells = least, column.Resize(d.cells[:0], int(span/32)+1)
+	clear(d.cells)
+	for row, word := range words {
+		if at := uint64(word - least); !v.IsNull(row) {
+			d.cells[at/32].present |= 1 << (at % 32)
+		}
+	}
+	for i := range d.cells {
+		d.cells[i].before = int32(count)
+		count += bits.OnesCount32(d.cells[i].present)
+	}
+	for row, word := range words {
+		if !v.IsNull(row) {
+			ids[row] = d.rank(word)
+		}
+	}
+	return count, true
+}
+
+func (d *denseSet) rank(word int64) int32 {
+	at := uint64(word - d.least)
+	cell := d.cells[at/32]
+	return cell.before + int32(bits.OnesCount32(cell.present&(1<<(at%32)-1)))
+}
+
+// members writes the positions of the words that are in the set, and returns them.
+func (d *denseSet) members(rows []int32, words []int64) []int32 {
+	count, cells, least := 0, d.cells, d.least
+	for row, word := range words {
+		if at := uint64(word - least); at/32 < uint64(len(cells)) {
+			rows[count] = int32(row)
+			count += int(cells[at/32].present >> (at % 32) & 1)
+		}
+	}
+	return rows[:count]
+}
+
+// Unique reports whether no two rows have the same key.
+func (t *Table) Unique() bool { return t.unique }

@@ -1,0 +1,103 @@
+package operator
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/headwater/headwater/engine/expr"
+	"github.com/headwater/headwater/engine/internal/checkpoint"
+	"github.com/headwater/headwater/engine/internal/host"
+	"github.com/headwater/headwater/engine/internal/task"
+	"github.com/headwater/headwater/internal/frame"
+	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// Scan asks a plugin to compute the node's columns.
+type Scan struct {
+	Endpoint host.Endpoint
+	Source   task.Schema
+	// Filters are the conditions that the source took on.
+	Filters                    []*expr.Expr
+	Limit                      int64
+	MinPartitions, Parallelism int
+
+	State          []byte
+	Partitions     []sdk.Partition
+	MaxConcurrency int
+}
+
+// Request returns the scan as a source sees it.
+func (s *Scan) Request(columns []string) sdk.Scan {
+	scan := sdk.Scan{Schema: s.Source.Schema, Columns: columns, Limit: s.Limit, MinPartitions: s.MinPartitions, Parallelism: s.Parallelism}
+	for _, condition := range s.Filters {
+		filter, _ := expr.ToFilter(condition)
+		scan.Filters = append(scan.Filters, filter)
+	}
+	return scan
+}
+
+// Compute implements [task.Operator].
+func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
+	if s.MaxConcurrency > 0 {
+		turns, _ := task.Shared(c, n, func() (*semaphore.Weighted, int, error) {
+			return semaphore.NewWeighted(int64(s.MaxConcurrency)), 0, nil
+		})
+		if err := turns.Acquire(c, 1); err != nil {
+			return err
+		}
+		defer turns.Release(1)
+	}
+	allowance, release := c.Allowance()
+	defer release()
+	request := sdk.Task{Scan: s.Request(column.Names(n.Schema)), State: s.State, Partition: s.Partitions[partition], Memory: allowance}
+	var downstream error
+	emit, waiting := c.Receiving(emit), time.Now()
+	counters, err := c.Worker.Plugins.Source(s.Endpoint).Compute(c, request, func(b *column.Batch) error {
+		c.Waiting(s.Endpoint.Plugin, waiting)
+		downstream, waiting = emit(b), time.Now()
+		return downstream
+	})
+	c.Waiting(s.Endpoint.Plugin, waiting)
+	for name, count := range counters {
+		c.Result.Counters[name] += count
+	}
+	if err != nil && downstream == nil && !sdk.IsPermanent(err) {
+		return fmt.Errorf("partition %d of %s: %w", partition, s.Endpoint, err)
+	}
+	return err
+}
+
+// Values emits rows that came with the stage.
+type Values struct {
+	// Frames has each partition's batches, from one [frame.Encoder].
+	Frames [][][]byte
+}
+
+// Compute implements [task.Operator].
+func (v *Values) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
+	decoder, emit := frame.NewDecoder(n.Schema), c.Receiving(emit)
+	for _, data := range v.Frames[partition] {
+		b, err := decoder.Decode(data)
+		if err != nil {
+			return err
+		}
+		if err := emit(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadCheckpoint emits a checkpoint that an earlier process wrote.
+type ReadCheckpoint struct {
+	Checkpoint task.Checkpoint
+	Files      []checkpoint.File
+}
+
+// Compute implements [task.Operator].
+func (r *ReadCheckpoint) Compute(c *task.Context, _ *task.Node, partition int, emit task.Emit) error {
+	return c.ReadCheckpoint(&r.Checkpoint, r.Files[partition], emit)
+}

@@ -1,0 +1,190 @@
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/headwater/headwater/engine/event"
+	"github.com/headwater/headwater/engine/internal/block"
+	"github.com/headwater/headwater/engine/internal/checkpoint"
+	"github.com/headwater/headwater/engine/internal/host"
+	"github.com/headwater/headwater/engine/internal/operator"
+	"github.com/headwater/headwater/engine/internal/plan"
+	"github.com/headwater/headwater/engine/internal/task"
+	"github.com/headwater/headwater/sdk"
+)
+
+// results runs every partition of root into the output that next gives for
+// each round, and returns one result a partition. All are of one version of
+// the rows: if that changes, they all run again.
+func (j *Job) results(ctx context.Context, root *plan.Node, next func() task.Output) ([]*task.Result, error) {
+	results, counted := make([]*task.Result, root.Partitions), make([]bool, root.Partitions)
+	var version int64
+	return results, j.reach(ctx, goal{
+		id: j.Graph.NewID(), kind: "result", root: root,
+		missing: func() (partitions []int) {
+			for partition, r := range results {
+				if r == nil {
+					partitions = append(partitions, partition)
+				}
+			}
+			return partitions
+		},
+		begin: func(stage *plan.Stage, _ []int) (task.Output, error) {
+			if stage.Version == version {
+				return next(), nil
+			}
+			version = stage.Version
+			clear(results)
+			return nil, nil
+		},
+		succeeded: func(_ *plan.Stage, r *task.Result) (first bool) {
+			if results[r.Partition] == nil {
+				results[r.Partition] = r
+			}
+			first, counted[r.Partition] = !counted[r.Partition], true
+			return first
+		},
+	})
+}
+
+// CountRows returns the number of rows in root.
+func (j *Job) CountRows(ctx context.Context, root *plan.Node) (rows int64, err error) {
+	results, err := j.results(ctx, root, func() task.Output { return operator.Discard(0) })
+	if err != nil {
+		return 0, err
+	}
+	for _, r := range results {
+		rows += r.RowsOut
+	}
+	return rows, nil
+}
+
+// A visitor is an output that runs code of the driver's.
+type visitor func(c *task.Context, n *task.Node, partition int) error
+
+func (v visitor) Consume(c *task.Context, root *task.Node, partition int) error {
+	return v(c, root, partition)
+}
+
+// Visit has visit read each partition of root, in a task of this process. If the
+// backend is another, the rows are brought here.
+func (j *Job) Visit(ctx context.Context, root *plan.Node, visit func(c *task.Context, n *task.Node, partition int) error) error {
+	if j.Backend == j.Driver {
+		_, err := j.results(ctx, root, func() task.Output { return visitor(visit) })
+		return err
+	}
+	owner := j.Graph.NewID()
+	defer j.Backend.Drop(owner)
+	results, err := j.results(ctx, root, func() task.Output { return &operator.Blocks{Owner: owner, Buckets: 1} })
+	if err != nil {
+		return err
+	}
+	fetch := &task.Node{Schema: root.Schema, Spec: task.Spec{Partitions: root.Partitions, Op: fetcher{j.Backend, owner, results}}}
+	set := TaskSet{Stage: &task.Stage{Nodes: []*task.Node{fetch}, Output: visitor(visit)}}
+	for partition := range results {
+		set.Tasks = append(set.Tasks, Task{Partition: partition})
+	}
+	set.Report = func(r *task.Result, _ event.Locality) {
+		if r.Failure == nil {
+			j.Count(r.Counts)
+		}
+	}
+	return j.Driver.Run(ctx, set)
+}
+
+// A fetcher emits the blocks that the tasks of a result stage left on their workers.
+type fetcher struct {
+	backend Backend
+	owner   int64
+	results []*task.Result
+}
+
+func (f fetcher) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
+	r := f.results[partition]
+	err := f.backend.Read(c, r.Worker, block.ID{Owner: f.owner, Partition: partition, Version: r.Version}, n.Schema, emit)
+	if errors.As(err, new(*task.LostError)) {
+		return sdk.Permanent(fmt.Errorf("partition %d was lost on its way to the driver: %s", partition, err.Error()))
+	}
+	return err
+}
+
+// abortTimeout bounds the cleaning up after a failed or interrupted write.
+const abortTimeout = 30 * time.Second
+
+// Write sends root to a sink. Between the last task and the commit it calls
+// settle, since the commit may replace the job's own input.
+func (j *Job) Write(ctx context.Context, root *plan.Node, w operator.Write, settle func() error) error {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	sink := j.Plugins.Sink(w.Endpoint)
+	w.Run = sdk.Run{ID: strings.ToLower(rand.Text()[:16]), Host: hostname, PID: os.Getpid()}
+	// Neither a begin nor a commit is interrupted: that would leave the next run to clean up.
+	steady := context.WithoutCancel(ctx)
+	if w.State, err = sink.Begin(steady, w.Output(root.Schema, root.Partitions)); err != nil {
+		return err
+	}
+	output := w.Output(root.Schema, root.Partitions)
+	results, err := j.results(ctx, root, func() task.Output {
+		round := w
+		w.Round++
+		return &round
+	})
+	if err == nil {
+		err = errors.Join(settle(), ctx.Err())
+	}
+	if err == nil {
+		receipts := make([][]byte, len(results))
+		for i, r := range results {
+			receipts[i] = r.Receipt
+		}
+		if err = sink.Commit(steady, output, receipts); err == nil {
+			return nil
+		}
+	}
+	steady, cancel := context.WithTimeout(steady, abortTimeout)
+	defer cancel()
+	if failed := sink.Abort(steady, output); failed != nil {
+		return fmt.Errorf("%w (and cleaning up failed: %w)", err, failed)
+	}
+	return err
+}
+
+// Checkpoint computes what a node's checkpoint still lacks, and cuts its lineage.
+func (j *Job) Checkpoint(ctx context.Context, n *plan.Node) error {
+	err := j.reach(ctx, goal{
+		id: j.Graph.NewID(), kind: "result", root: n,
+		missing: func() []int {
+			partitions, _ := j.Graph.Unsaved(n)
+			return partitions
+		},
+		begin:     func(*plan.Stage, []int) (task.Output, error) { return operator.Discard(0), nil },
+		succeeded: func(*plan.Stage, *task.Result) bool { return true },
+	})
+	if err != nil {
+		return err
+	}
+	if _, saved := j.Graph.Unsaved(n); saved != nil {
+		files := make([]checkpoint.File, n.Partitions)
+		for partition := range files {
+			files[partition] = saved.Files[partition]
+		}
+		folder, err := saved.Folder(ctx, j.Plugins)
+		if err == nil {
+			err = folder.Commit(ctx, n.Schema, files)
+		}
+		if err != nil {
+			return fmt.Errorf("checkpoint %s: %w", host.Redact(saved.URL), err)
+		}
+		j.Publish(event.CheckpointWritten{Dataset: n.Marks.Name, URL: host.Redact(saved.URL)})
+	}
+	j.Graph.Cut(n)
+	return nil
+}

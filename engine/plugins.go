@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/headwater/headwater/engine/internal/host"
+)
+
+// PluginInfo describes a plugin: its name, version, schemes, formats and options.
+type PluginInfo = host.Info
+
+// A RequestError is a mistake in a [Source] or a [Sink], such as an unknown
+// scheme, format or option.
+type RequestError = host.RequestError
+
+// Redact returns a URL with its password masked.
+func Redact(url string) string { return host.Redact(url) }
+
+// Plugins describes the bundled plugins and those on the path, in name order.
+func (e *Engine) Plugins(ctx context.Context) ([]PluginInfo, error) {
+	return e.worker.Plugins.Plugins(ctx)
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	"golang.org/x/term"
+
+	"github.com/headwater/headwater/engine/internal/table"
+	"github.com/headwater/headwater/internal/suggest"
+	"github.com/headwater/headwater/sdk/column"
+	"github.com/headwater/headwater/sdk/rowtext"
+)
+
+// PrintFormats lists what [Dataset.Print] can write. The last is an Arrow IPC stream.
+var PrintFormats = []string{"table", "csv", "jsonl", "arrow"}
+
+type printer interface {
+	Write(*column.Batch) error
+	Close() error
+}
+
+// Print writes every row to w, in partition order, in one of [PrintFormats].
+// On a terminal, a table's text is cut to fit.
+func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
+	if err := d.Err(); err != nil {
+		return err
+	}
+	var p printer
+	switch schema := d.node.Schema; format {
+	case "table":
+		var width int
+		if f, ok := w.(*os.File); ok {
+			width, _, _ = term.GetSize(int(f.Fd()))
+		}
+		p = table.NewWriter(w, schema, width)
+	case "csv":
+		p = rowtext.NewCSVWriter(w, schema, rowtext.CSVOptions{})
+	case "jsonl":
+		p = rowtext.NewJSONLWriter(w, schema)
+	case "arrow":
+		buffered := bufio.NewWriterSize(w, 1<<16)
+		p = arrowPrinter{ipc.NewWriter(buffered, ipc.WithSchema(schema)), buffered}
+	default:
+		return &RequestError{Message: fmt.Sprintf("unknown output %s; %s", format, suggest.Hint(format, PrintFormats))}
+	}
+	if err := d.batches(ctx, "print", func(_ int, b *column.Batch) error { return p.Write(b) }); err != nil {
+		return err
+	}
+	return p.Close()
+}
+
+type arrowPrinter struct {
+	stream   *ipc.Writer
+	buffered *bufio.Writer
+}
+
+func (p arrowPrinter) Write(b *column.Batch) error {
+	if err := p.stream.Write(b.Record()); err != nil {
+		return err
+	}
+	return p.buffered.Flush()
+}
+
+func (p arrowPrinter) Close() error {
+	if err := p.stream.Close(); err != nil {
+		return err
+	}
+	return p.buffered.Flush()
+}
+
+// Harmless returns text with escapes for its control characters, as a printed
+// table shows it, so that a terminal does not obey them.
+func Harmless(text string) string { return table.Harmless(text) }
