@@ -154,6 +154,14 @@ func TestAggregatesAreSharedAndAveragesDivide(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+	_, aggregates, err = expr.CheckAggregates(outputs("count(*) FILTER (WHERE b)", "count_if(b)", "avg(DISTINCT i)", "collect_set(s)"), nil, schema)
+	var names []string
+	for _, a := range aggregates {
+		names = append(names, a.Name)
+	}
+	if want := []string{"count(CASE WHEN b THEN true END)", "sum(DISTINCT i)", "count(DISTINCT i)", "collect_list(DISTINCT s)"}; !slices.Equal(names, want) {
+		t.Errorf("got %q, %v", names, err)
+	}
 	for text, want := range map[string]string{"i + sum(i)": "neither a key", "sum(max(i))": "not allowed here", "sum(d)": "needs a number"} {
 		if _, _, err := expr.CheckAggregates(outputs(text), keys, schema); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text, err)
