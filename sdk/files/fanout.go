@@ -28,9 +28,10 @@ type fanOut struct {
 	*attempt
 	ctx     context.Context
 	byName  map[string]*bucket
-	buckets []*bucket // in order of appearance
-	open    []*bucket // least recently used first
-	waiting int64     // bytes
+	buckets []*bucket   // in order of appearance
+	open    []*bucket   // least recently used first
+	closing []*partFile // encoded, and being made durable side by side
+	waiting int64       // bytes
 
 	touched []*bucket
 	name    []byte
@@ -171,6 +172,9 @@ func (f *fanOut) drain(to *bucket) (err error) {
 				return err
 			}
 		}
+		if err := f.awaitClosing(maxOpenFiles - len(f.open) - 1); err != nil {
+			return err
+		}
 		name := to.folder + f.partName(fmt.Sprintf("-%06d", len(f.files)))
 		if to.file, err = f.create(f.ctx, name, f.memory/2/maxOpenFiles); err != nil {
 			return err
@@ -189,7 +193,18 @@ func (f *fanOut) closeFile(to *bucket) error {
 		to.rows = nil
 	}
 	f.open = slices.DeleteFunc(f.open, func(b *bucket) bool { return b == to })
-	return file.close()
+	f.closing = append(f.closing, file)
+	return file.finish()
+}
+
+// awaitClosing waits until the storage is completing no more than n files.
+func (f *fanOut) awaitClosing(n int) error {
+	for ; len(f.closing) > n; f.closing = f.closing[1:] {
+		if err := f.closing[0].end(nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *fanOut) close() error {
@@ -204,5 +219,5 @@ func (f *fanOut) close() error {
 			}
 		}
 	}
-	return nil
+	return f.awaitClosing(0)
 }

@@ -96,9 +96,10 @@ func (j *job) await(ctx context.Context, p string, takeOver func(context.Context
 // lock takes the target's lock, and finishes any commit that was abandoned.
 func (j *job) lock(ctx context.Context) error {
 	for {
-		err := j.Storage.Create(ctx, j.lockPath(), bytes.NewReader(encode(j.newClaim())), true)
-		// The folder may be exchanged while the lock is being made in it.
-		if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+		err := despiteExchange(func() error {
+			return j.Storage.Create(ctx, j.lockPath(), bytes.NewReader(encode(j.newClaim())), true)
+		})
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		if c, err := j.readClaim(ctx, j.lockPath()); err != nil {
@@ -112,6 +113,17 @@ func (j *job) lock(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// despiteExchange repeats a step in the target if another run took the folder
+// away from under it.
+func despiteExchange(step func() error) (err error) {
+	for range 5 {
+		if err = step(); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return err
 }
 
 func (j *job) unlock(ctx context.Context) error { return j.release(ctx, j.lockPath(), j.Owner) }
@@ -183,7 +195,7 @@ func (j *job) finishJournal(ctx context.Context, c *claim) error {
 			return err
 		}
 	}
-	if err := j.Storage.Create(ctx, path.Join(j.target, successName), strings.NewReader(""), false); err != nil {
+	if err := j.markSuccess(ctx, j.target); err != nil {
 		return err
 	}
 	if err := j.release(ctx, j.journalPath(), c.Owner); err != nil || c.Owner == j.Owner {

@@ -127,10 +127,12 @@ func (j *job) stage(ctx context.Context, exists bool) error {
 	if exists {
 		trial = path.Join(j.Folder, "trial")
 	}
-	err := j.Storage.Create(ctx, path.Join(trial, successName), strings.NewReader(""), false)
-	if err == nil {
-		err = j.Storage.Rename(ctx, trial, path.Join(beside, gatheredName))
-	}
+	err := despiteExchange(func() error {
+		if err := j.markSuccess(ctx, trial); err != nil {
+			return err
+		}
+		return j.Storage.Rename(ctx, trial, path.Join(beside, gatheredName))
+	})
 	switch {
 	case err == nil, errors.Is(err, fs.ErrExist): // an earlier call got this far
 		j.Folder, j.Movable = beside, true
@@ -138,10 +140,14 @@ func (j *job) stage(ctx context.Context, exists bool) error {
 		if !exists {
 			j.Folder = beside
 		}
-	case !errors.Is(err, fs.ErrPermission) || !exists && j.Storage.Create(ctx, path.Join(j.Folder, successName), strings.NewReader(""), false) != nil:
+	case !errors.Is(err, fs.ErrPermission) || !exists && j.markSuccess(ctx, j.Folder) != nil:
 		return err
 	}
 	return nil
+}
+
+func (j *job) markSuccess(ctx context.Context, folder string) error {
+	return j.Storage.Create(ctx, path.Join(folder, successName), strings.NewReader(""), false)
 }
 
 // discard removes the run's staging and lock, and the folders that it made if

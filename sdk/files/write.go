@@ -139,12 +139,19 @@ func (f *partFile) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (f *partFile) close() error { return f.end(f.encoder.Close()) }
+func (f *partFile) close() error { return f.end(f.finish()) }
+
+// finish ends the encoding, and leaves the storage to complete the file.
+func (f *partFile) finish() error {
+	err := f.encoder.Close()
+	f.pipe.CloseWithError(err)
+	f.encoder = nil
+	return err
+}
 
 // end completes the file or, given an error, leaves it absent.
 func (f *partFile) end(err error) error {
 	f.pipe.CloseWithError(err)
 	<-f.created
-	f.encoder = nil
 	return cmp.Or(err, f.err)
 }

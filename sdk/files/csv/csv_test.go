@@ -92,7 +92,7 @@ func TestNoValueIsChangedOrGuessedAt(t *testing.T) {
 		{"a,b\n1,\"x\ny\"\n2", nil, "error: f.csv: line 4: the row has 1 fields, not 2"},
 		{"a,b\n1,x\n2", sdk.Options{"short_rows": "pad"}, "a bigint, b string\n1|x\n2|\n"},
 		{"a,b\n1,x,y\n2,x,y\n", nil, "error: line 2: the row has 3 fields, not 2"},
-		{"name\nSmith, John\nDoe, Jane\n", nil, "error: line 2: the row has 2 fields, not 1"},
+		{"full name\nSmith, John\nDoe, Jane\n", nil, "error: line 2: the row has 2 fields, not 1"},
 		{"a,b\n1,x\n2,\"y\n3,z\n", nil, "error: line 3: a quote is never closed"},
 		{"a,b\n1,x\n2,\"y\"z\n", nil, "error: line 3: text follows the quote"},
 		{"caf\xe9,b\n1,2\n", nil, "error: line 1: some bytes are not valid utf-8"},
@@ -167,32 +167,41 @@ func TestWrittenValuesReadBack(t *testing.T) {
 	})
 }
 
-// FuzzRead holds that splits never change the result, and that encoding/csv
-// agrees on whatever both accept.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,\"x\n\"\"y\"\n", "t t\n\na;b\r\n1,5;\"\"\r\n", "a, b\n1, \"x\" \n", "a,b\n\"\\\"\",1e5\n"} {
 		f.Add(seed, uint8(3))
 	}
-	f.Fuzz(func(t *testing.T, content string, partitions uint8) {
-		whole, split := show(content, nil, 1), show(content, nil, int(partitions))
-		if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
-			t.Fatalf("whole: %q\nsplit: %q", whole, split)
-		}
-		records, err := stdcsv.NewReader(strings.NewReader(content)).ReadAll()
-		if err != nil || len(records) == 0 || len(records[0]) != 2 || strings.ContainsAny(content, "\r\ufeff") || strings.HasPrefix(content, "sep=") {
-			return
-		}
-		b, err := read(content, sdk.Options{"header": "false", "schema": "a STRING, b STRING", "delimiter": ",", "escape": `"`, "empty_rows": "keep"}, int(partitions))
-		if err != nil {
-			if strings.ToValidUTF8(content, "") == content {
-				t.Fatal(err)
-			}
-			return
-		}
-		for i, record := range records {
-			if b.Len != len(records) || string(b.Columns[0].Bytes(i)) != record[0] || string(b.Columns[1].Bytes(i)) != record[1] {
-				t.Fatalf("got %q, want %q", filetest.Show(b, nil), records)
-			}
-		}
+	f.Fuzz(func(t *testing.T, content string, partitions uint8) { checkAnyText(t, content, partitions) })
+}
+
+func TestAnyText(t *testing.T) {
+	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "1", "1.5", "x y", ",", ",", ";", " ", "\n", "\n", "\r\n", "\r", `"`, `""`, `\`, "a,b\n", `"x` + "\n" + `y",1` + "\n", "\ufeff"}), 0, 24)
+	rapid.Check(t, func(t *rapid.T) {
+		checkAnyText(t, strings.Join(pieces.Draw(t, "text"), ""), rapid.Uint8Range(2, 40).Draw(t, "partitions"))
 	})
+}
+
+// checkAnyText holds that splits never change the result, and that encoding/csv
+// agrees on whatever both accept.
+func checkAnyText(t rapid.TB, content string, partitions uint8) {
+	whole, split := show(content, nil, 1), show(content, nil, int(partitions))
+	if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
+		t.Fatalf("whole: %q\nsplit: %q", whole, split)
+	}
+	records, err := stdcsv.NewReader(strings.NewReader(content)).ReadAll()
+	if err != nil || len(records) == 0 || len(records[0]) != 2 || strings.ContainsAny(content, "\r\ufeff") || strings.HasPrefix(content, "sep=") {
+		return
+	}
+	b, err := read(content, sdk.Options{"header": "false", "schema": "a STRING, b STRING", "delimiter": ",", "escape": `"`, "empty_rows": "keep"}, int(partitions))
+	if err != nil {
+		if strings.ToValidUTF8(content, "") == content {
+			t.Fatal(err)
+		}
+		return
+	}
+	for i, record := range records {
+		if b.Len != len(records) || string(b.Columns[0].Bytes(i)) != record[0] || string(b.Columns[1].Bytes(i)) != record[1] {
+			t.Fatalf("got %q, want %q", filetest.Show(b, nil), records)
+		}
+	}
 }

@@ -205,8 +205,8 @@ func titleLength(records []record) int {
 			return 0
 		}
 	}
-	if hasDigitsOnly(records[header]) && !slices.ContainsFunc(records[:header], func(r record) bool { return r.filled == 0 }) && header == 1 {
-		return 0 // one name above numbers such as 1,5 is a header
+	if top := records[0]; header == 1 && top.filled == 1 && top.fields[0][0] != '#' && (hasDigitsOnly(records[1]) || records[1].padded) {
+		return 0 // one name above values such as "1,5" or "Smith, John" is a header
 	}
 	return header
 }

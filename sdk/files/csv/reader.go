@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/headwater/headwater/sdk"
@@ -133,8 +134,7 @@ func (r *reader) findRows(foreign bool) error {
 			r.rows, at = append(r.rows, int32(at)), next
 			continue
 		}
-		for next = at + 1; bounds[next] != end; next++ {
-		}
+		next = at + slices.Index(bounds[at:], end)
 		isLF := length == 0 && from > 0 && r.text.Data[from-1] == '\r' && r.text.Data[end] == '\n'
 		if !foreign && !isLF {
 			if err := r.addIrregular(at, next-at); err != nil {
@@ -193,21 +193,29 @@ func (r *reader) addIrregular(at, n int) error {
 func (r *reader) cells(c int) []cells.Span {
 	r.spans = column.Resize(r.spans[:0], len(r.rows))
 	spans, bounds, data := r.spans[:len(r.rows)], r.bounds[c:], r.text.Data
-	plain, quoted, quote := !r.padded && r.Null == "", r.quoted, r.quote
-	for i, row := range r.rows {
-		s := cells.Span{From: bounds[row] + 1, To: bounds[row+1]}
-		switch {
-		case s.From == s.To:
-			s = cells.Null
-		case !plain:
-			s = r.value(&r.text, s, r.Null)
-		case !quoted || data[s.From] != quote:
-		case r.escaped:
-			s = r.value(&r.text, s, "")
-		default:
-			s = cells.Span{From: s.From + 1, To: s.To - 1}
+	if r.padded || r.Null != "" {
+		for i, row := range r.rows {
+			spans[i] = r.value(&r.text, cells.Span{From: bounds[row] + 1, To: bounds[row+1]}, r.Null)
 		}
-		spans[i] = s
+		return spans
+	}
+	quoted, quote, someQuoted := r.quoted, r.quote, false
+	for i, row := range r.rows {
+		pair := (*[2]int32)(bounds[row:])
+		from, to := pair[0]+1, pair[1]
+		if from == to {
+			from, to = cells.Null.From, cells.Null.To
+		} else if quoted && data[from] == quote {
+			from, to, someQuoted = from+1, to-1, true
+		}
+		spans[i] = cells.Span{From: from, To: to}
+	}
+	if someQuoted && r.escaped {
+		for i, s := range spans {
+			if s.From > 0 && data[s.From-1] == quote {
+				spans[i] = r.unescape(&r.text, s)
+			}
+		}
 	}
 	return spans
 }

@@ -144,9 +144,11 @@ func (l *lexer) afterLastRecord() int {
 func (l *lexer) value(text *cells.Text, s cells.Span, null string) cells.Span {
 	data := text.Data
 	if l.padded {
-		for ; s.From < s.To && isBlank(data[s.From]); s.From++ {
+		for s.From < s.To && isBlank(data[s.From]) {
+			s.From++
 		}
-		for ; s.From < s.To && isBlank(data[s.To-1]); s.To-- {
+		for s.From < s.To && isBlank(data[s.To-1]) {
+			s.To--
 		}
 	}
 	switch {
@@ -158,8 +160,12 @@ func (l *lexer) value(text *cells.Text, s cells.Span, null string) cells.Span {
 		}
 		return s
 	}
-	s.From, s.To = s.From+1, s.To-1
-	cell := data[s.From:s.To]
+	return l.unescape(text, cells.Span{From: s.From + 1, To: s.To - 1})
+}
+
+// unescape returns the cell that the text between two quotes stands for.
+func (l *lexer) unescape(text *cells.Text, s cells.Span) cells.Span {
+	cell := text.Data[s.From:s.To]
 	if !l.escaped || bytes.IndexByte(cell, l.quote) < 0 && (l.escape == 0 || bytes.IndexByte(cell, l.escape) < 0) {
 		return s
 	}

@@ -122,27 +122,36 @@ func TestWrittenValuesReadBack(t *testing.T) {
 	})
 }
 
-// FuzzRead holds that splits never change the result, and that every line which
-// encoding/json takes for an object of strings is read as it reads it.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{`{"a":"x\u00e9\n"}`, `{"a":[1,{"b":null}],"c":-1.5e3}` + "\n" + `{"A":[]}`, `{"d":"2024-01-01","s":{"t":true}}`} {
 		f.Add(seed, uint8(3))
 	}
-	f.Fuzz(func(t *testing.T, content string, partitions uint8) {
-		whole, split := show(scan(content, nil, 1)), show(scan(content, nil, int(partitions)))
-		if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
-			t.Fatalf("whole: %q\nsplit: %q", whole, split)
-		}
-		var object map[string]*string
-		if json.Unmarshal([]byte(content), &object) != nil || object["a"] == nil || len(object) > 1 || strings.ContainsAny(content, "\r\n") {
-			return
-		}
-		b, err := filetest.Read(source, scan(content, sdk.Options{"schema": "a STRING", "invalid_bytes": "replace"}, 0))
-		if err != nil && strings.Contains(err.Error(), "twice") || strings.ToValidUTF8(content, "") != content {
-			return
-		}
-		if err != nil || string(b.Columns[0].Bytes(0)) != *object["a"] {
-			t.Fatalf("got %q, want %q", filetest.Show(b, err), *object["a"])
-		}
+	f.Fuzz(func(t *testing.T, content string, partitions uint8) { checkAnyText(t, content, partitions) })
+}
+
+func TestAnyText(t *testing.T) {
+	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{`{"a":`, `,"b":`, `"A":`, "{", "}", "}\n", "[", "]", ",", "1", "-", "null", "true", `"x"`, `"`, `\`, `\u00e9`, " ", "\n", `{"a":"y"}` + "\n"}), 0, 24)
+	rapid.Check(t, func(t *rapid.T) {
+		checkAnyText(t, strings.Join(pieces.Draw(t, "text"), ""), rapid.Uint8Range(2, 40).Draw(t, "partitions"))
 	})
+}
+
+// checkAnyText holds that splits never change the result, and that every line which
+// encoding/json takes for an object of strings is read as it reads it.
+func checkAnyText(t rapid.TB, content string, partitions uint8) {
+	whole, split := show(scan(content, nil, 1)), show(scan(content, nil, int(partitions)))
+	if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
+		t.Fatalf("whole: %q\nsplit: %q", whole, split)
+	}
+	var object map[string]*string
+	if json.Unmarshal([]byte(content), &object) != nil || object["a"] == nil || len(object) > 1 || strings.ContainsAny(content, "\r\n") {
+		return
+	}
+	b, err := filetest.Read(source, scan(content, sdk.Options{"schema": "a STRING", "invalid_bytes": "replace"}, 0))
+	if err != nil && strings.Contains(err.Error(), "twice") || strings.ToValidUTF8(content, "") != content {
+		return
+	}
+	if err != nil || string(b.Columns[0].Bytes(0)) != *object["a"] {
+		t.Fatalf("got %q, want %q", filetest.Show(b, err), *object["a"])
+	}
 }

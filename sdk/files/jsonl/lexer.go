@@ -162,7 +162,11 @@ func (l *lexer) word(at int) int {
 
 // skip passes over a value, and checks little more than that it ends.
 func (l *lexer) skip(at int) int {
-	if c := l.Data[at]; c != '"' && c|0x20 != '{' {
+	if c := l.Data[at]; c == '"' {
+		if end := l.stop(at + 1); l.Data[end] == '"' {
+			return end + 1
+		}
+	} else if c|0x20 != '{' {
 		if end := l.word(at); end > at {
 			return end
 		}

@@ -38,7 +38,7 @@ type node struct {
 
 	// Of a field: the text of its key and colon, and the field that followed it last.
 	key        []byte
-	head, mask uint64 // the first 8 bytes of key, and which of them there are
+	head, mask [2]uint64 // the first 16 bytes of key, and which of them there are
 	follower   *node
 }
 
@@ -67,10 +67,14 @@ func (n *node) addField(name string, field *node) {
 	n.children, n.byName[name] = append(n.children, field), field
 	if !strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c == '"' || c == '\\' }) {
 		field.key = []byte(`"` + name + `":`)
-		var head [8]byte
-		field.mask = ^uint64(0) >> (64 - 8*copy(head[:], field.key))
-		field.head = binary.LittleEndian.Uint64(head[:])
+		for i := range copy(column.Cast[byte](field.head[:]), field.key) {
+			column.Cast[byte](field.mask[:])[i] = 0xff
+		}
 	}
+}
+
+func (n *node) startsLike(text *[16]byte) bool {
+	return binary.LittleEndian.Uint64(text[:])&n.mask[0] == n.head[0] && binary.LittleEndian.Uint64(text[8:])&n.mask[1] == n.head[1]
 }
 
 // field returns the field with a name, in any letter case, or nil.
@@ -132,9 +136,11 @@ func (b *builder) object(n *node, at, row int) int {
 	for more {
 		// Keys mostly come in the order that they came in before.
 		field := *expected
-		if field != nil && at+8+len(field.key) < len(data) && binary.LittleEndian.Uint64(data[at:])&field.mask == field.head &&
-			(len(field.key) <= 8 || string(data[at+8:at+len(field.key)]) == string(field.key[8:])) {
-			at = b.blanks(at + len(field.key))
+		if field != nil && at+16+len(field.key) < len(data) && field.startsLike((*[16]byte)(data[at:])) &&
+			(len(field.key) <= 16 || string(data[at+16:at+len(field.key)]) == string(field.key[16:])) {
+			if at += len(field.key); data[at] <= ' ' {
+				at = b.blanks(at)
+			}
 		} else {
 			var key cells.Span
 			if key, at = b.key(at); b.err != nil {
@@ -160,7 +166,9 @@ func (b *builder) object(n *node, at, row int) int {
 			at, expected = b.value(field, at), &field.follower
 		}
 		if data[at] == ',' {
-			at = b.blanks(at + 1)
+			if at++; data[at] <= ' ' {
+				at = b.blanks(at)
+			}
 		} else {
 			at, more = b.next(at, '}')
 		}

@@ -5,8 +5,8 @@ package cells
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
@@ -55,7 +55,10 @@ type Parser struct {
 	Spelling
 	// BlankIsNull makes a null of blank text, in columns other than strings.
 	BlankIsNull bool
-	scratch     []byte
+
+	scratch []byte
+	scales  []uint8
+	months  *[512]month
 }
 
 // IsText reports whether values of type t can be read back from their text.
@@ -282,21 +285,18 @@ var wholeNumber = &arrow.Decimal128Type{Precision: 38}
 
 func (p *Parser) doubles(v *column.Vector, text *Text, spans []Span) int {
 	parse := func(cell []byte) (float64, bool) { return p.float(cell, 64) }
-	out, data := column.Extend[float64](v, len(spans)), text.Data
-	for i, s := range spans {
-		if x, scale, ok := plainNumber(data, s); ok && p.Decimal != ',' {
-			if uint64(x+1e15) < 2e15 {
-				// Both operands are exact, so the quotient is correctly rounded.
-				if out[i] = float64(x) / tens[scale]; x == 0 && data[s.From] == '-' {
-					out[i] = math.Copysign(0, -1)
-				}
-				continue
-			}
-			if out[i], ok = longDouble(x, scale); ok {
-				continue
-			}
+	out := column.Extend[float64](v, len(spans))
+	numbers := column.Cast[int64](out)
+	for i, scale := range p.plainNumbers(numbers, text.Data, spans) {
+		x, ok := numbers[i], scale != notPlain
+		if ok && uint64(x+1e15) < 2e15 {
+			// Both operands are exact, so the quotient is correctly rounded.
+			out[i] = float64(x) / tens[scale]
+			continue
+		} else if ok {
+			out[i], ok = longDouble(x, int(scale))
 		}
-		if !slowly(p, v, i, text, s, &out[i], parse) {
+		if !ok && !slowly(p, v, i, text, spans[i], &out[i], parse) {
 			return i
 		}
 	}
@@ -309,25 +309,46 @@ func (p *Parser) narrowDecimals(v *column.Vector, t *arrow.Decimal128Type, text 
 		return int64(x.LowBits()), ok
 	}
 	out := column.Extend[int64](v, len(spans))
-	for i, s := range spans {
-		x, scale, ok := plainNumber(text.Data, s)
-		if zeros := int(t.Scale) - scale; ok && p.Decimal != ',' && zeros >= 0 && zeros <= int(t.Precision) && max(x, -x) < int64(tens[int(t.Precision)-zeros]) {
+	for i, scale := range p.plainNumbers(out, text.Data, spans) {
+		x, zeros := out[i], t.Scale-int32(scale)
+		if zeros >= 0 && zeros <= t.Precision && max(x, -x) < int64(tens[t.Precision-zeros]) {
 			out[i] = x * int64(tens[zeros])
-		} else if !slowly(p, v, i, text, s, &out[i], parse) {
+		} else if !slowly(p, v, i, text, spans[i], &out[i], parse) {
 			return i
 		}
 	}
 	return -1
 }
 
+// A month is one that a column has held: dates fall in few of them.
+type month struct {
+	text        uint64 // such as "2024-02-"
+	first, days int32
+}
+
 func (p *Parser) dates(v *column.Vector, text *Text, spans []Span) int {
-	out, data := column.Extend[int32](v, len(spans)), text.Data
+	if p.months == nil {
+		p.months = new([512]month)
+	}
+	out, data, months := column.Extend[int32](v, len(spans)), text.Data, p.months
 	for i, s := range spans {
-		var ok bool
 		if s.To-s.From == isoDateLength && int(s.To) <= len(data) {
-			out[i], ok = isoDate(data[s.From:s.To])
+			cell := (*[isoDateLength]byte)(data[s.From:])
+			w, tensOfDays, days := binary.LittleEndian.Uint64(cell[:]), cell[8]-'0', cell[9]-'0'
+			// The last two digits of the year and the month, as a count of months.
+			m := &months[((w>>16&15*10+w>>24&15)*12+w>>40&15*10+w>>48&15)%512]
+			day := int32(tensOfDays)*10 + int32(days) - 1
+			if m.text == w && days <= 9 && uint32(day) < uint32(m.days) {
+				out[i] = m.first + day
+				continue
+			}
+			if date, ok := isoDate(cell[:]); ok {
+				year, number, _ := sqltext.Civil(date)
+				out[i], *m = date, month{text: w, first: date - day, days: int32(sqltext.DaysIn(year, number))}
+				continue
+			}
 		}
-		if !ok && !slowly(p, v, i, text, s, &out[i], p.date) {
+		if !slowly(p, v, i, text, s, &out[i], p.date) {
 			return i
 		}
 	}

@@ -52,6 +52,19 @@ func TestNumbersAreThoseOfStrconv(t *testing.T) {
 	}
 }
 
+func TestDatesAreThoseOfPackageTime(t *testing.T) {
+	random, v := rand.New(rand.NewPCG(1, 2)), column.New(arrow.FixedWidthTypes.Date32)
+	var p cells.Parser // remembers months
+	for range 50_000 {
+		text := fmt.Sprintf("%04d-%02d-%c%c", 1890+random.IntN(140), random.IntN(14), '/'+random.IntN(6), '/'+random.IntN(12))
+		want, err := time.Parse(time.DateOnly, text)
+		ok := p.Parse(v, &cells.Text{Data: []byte(text)}, []cells.Span{{To: int32(len(text))}}) < 0
+		if got := column.Values[int32](v)[0]; ok != (err == nil) || ok && int64(got)*86400 != want.Unix() {
+			t.Fatalf("%s: got %v, %v", text, got, ok)
+		}
+	}
+}
+
 func TestTimesAreThoseOfPackageTime(t *testing.T) {
 	random, v := rand.New(rand.NewPCG(1, 2)), column.New(arrow.FixedWidthTypes.Timestamp_us)
 	for range 20_000 {

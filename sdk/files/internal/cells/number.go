@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
 
+	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/sqltext"
 )
 
@@ -50,16 +51,6 @@ func plainNumber(data []byte, s Span) (x int64, scale int, ok bool) {
 	if len(cell) == 0 || len(cell) > len(tens) || cell[0] < '0' || len(cell) > 1 && cell[0] == '0' && cell[1] != '.' {
 		return 0, 0, false
 	}
-	if w, ok := loadDigits(data, s); ok {
-		if other := nonDigits(w); other != 0 {
-			at := uint(bits.TrailingZeros64(other)) & 56
-			if other&(other-1) != 0 || byte(w>>at) != '.'^'0' || at == 56 {
-				return 0, 0, false
-			}
-			w, scale = w&^(0x100<<at-1)|w&(1<<at-1)<<8, int(7-at/8)
-		}
-		return int64(eightDigits(w)) ^ sign - sign, scale, true
-	}
 	for i := 0; i < len(cell); i++ {
 		if i+8 <= len(cell) && x < 1e10 {
 			if w := binary.LittleEndian.Uint64(cell[i:]) ^ '0'*ones; nonDigits(w) == 0 {
@@ -76,7 +67,68 @@ func plainNumber(data []byte, s Span) (x int64, scale int, ok bool) {
 			return 0, 0, false
 		}
 	}
-	return x ^ sign - sign, scale, true
+	return x ^ sign - sign, scale, x != 0 || sign == 0 // an integer has no -0
+}
+
+// notPlain is the scale of a cell that [plainNumber] does not take.
+const notPlain = 255
+
+// plainNumbers is [plainNumber] for a column. It returns the scales.
+func (p *Parser) plainNumbers(out []int64, data []byte, spans []Span) []uint8 {
+	p.scales = column.Resize(p.scales[:0], len(spans))
+	scales, out := p.scales[:len(spans)], out[:len(spans)]
+	if p.Decimal == ',' {
+		for i := range scales {
+			scales[i] = notPlain
+		}
+		return scales
+	}
+	for i := 0; i < len(spans); i++ {
+		if i += shortNumbers(out[i:], scales[i:], data, spans[i:]); i < len(spans) {
+			x, scale, ok := plainNumber(data, spans[i])
+			if out[i], scales[i] = x, uint8(scale); !ok {
+				scales[i] = notPlain
+			}
+		}
+	}
+	return scales
+}
+
+// shortNumbers reads plain numbers of up to 8 bytes after any minus, and
+// returns how many came before a cell of another sort.
+func shortNumbers(out []int64, scales []uint8, data []byte, spans []Span) int {
+	out, scales = out[:len(spans)], scales[:len(spans)]
+	for i, s := range spans {
+		from := int(s.From)
+		if from+9 > len(data) {
+			return i
+		}
+		negative := 0
+		if data[from] == '-' {
+			negative = 1
+		}
+		n := uint(int(s.To) - from - negative)
+		w := binary.LittleEndian.Uint64(data[from+negative:]) ^ '0'*ones
+		// The second byte of a number that starts with a zero is its point.
+		if n-1 >= 8 || w&0x10ff == 0 && n > 1 {
+			return i
+		}
+		w <<= (64 - 8*n) & 63
+		scale := uint(0)
+		if other := nonDigits(w); other != 0 {
+			at := uint(bits.TrailingZeros64(other)) & 56
+			if other&(other-1) != 0 || byte(w>>at) != '.'^'0' || at == 56 {
+				return i
+			}
+			below := uint64(1)<<at - 1
+			w, scale = w&^(below<<8|0xff)|w&below<<8, 7-at/8
+		}
+		if w == 0 && negative == 1 {
+			return i
+		}
+		out[i], scales[i] = int64(eightDigits(w))^-int64(negative)+int64(negative), uint8(scale)
+	}
+	return len(spans)
 }
 
 // longDouble returns the double nearest x / 10^scale, if it can tell which that
