@@ -35,7 +35,8 @@ func NewCSVWriter(w io.Writer, schema *arrow.Schema, o CSVOptions) *Writer {
 	if schema.NumFields() == 1 || o.Spreadsheet {
 		special += ",;\t|" // which a reader might take for the delimiter
 	}
-	for _, c := range []byte(special) {
+	q.specials = []byte(special)
+	for _, c := range q.specials {
 		q.special[c] = 1
 	}
 	out := &Writer{w: w, null: o.Null, end: "\n", cellOf: q.cell, before: make([]string, schema.NumFields())}
@@ -56,12 +57,21 @@ func NewCSVWriter(w io.Writer, schema *arrow.Schema, o CSVOptions) *Writer {
 
 type quoter struct {
 	CSVOptions
-	special [256]byte
+	specials []byte    // the bytes that need quotes
+	special  [256]byte // 1 for each of them
 }
 
 func (q *quoter) cell(v *column.Vector) cell {
 	var value cell
 	switch {
+	case v.Type.ID() == arrow.STRING && !q.Spreadsheet && q.isClean(v):
+		return func(dst []byte, row int) []byte {
+			s := v.Bytes(row)
+			if q.standsBare(s) {
+				return append(dst, s...)
+			}
+			return q.field(dst, s)
+		}
 	case v.Type.ID() == arrow.STRING:
 		return func(dst []byte, row int) []byte { return q.text(dst, v.Bytes(row)) }
 	case column.KindOf(v.Type) == column.Nested:
@@ -96,14 +106,36 @@ func isFormula(s []byte) bool {
 		bytes.IndexAny(bytes.TrimSpace(s), "=+-@＝＋－＠") == 0
 }
 
+// isClean reports whether no string of v holds a special byte, which is far
+// quicker to learn for all at once.
+func (q *quoter) isClean(v *column.Vector) bool {
+	if v.Dict != nil {
+		if v.Dict.Len > v.Len {
+			return false
+		}
+		v = v.Dict
+	}
+	data := v.Data[v.Offsets[0]:v.Offsets[v.Len]]
+	for _, c := range q.specials {
+		if bytes.IndexByte(data, c) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// standsBare reports whether text without special bytes reads back unquoted.
+// Readers drop blanks at its ends, and a byte order mark.
+func (q *quoter) standsBare(s []byte) bool {
+	return len(s) > 0 && s[0] != ' ' && s[len(s)-1] != ' ' && string(s) != q.Null && string(s[:min(len(s), len(byteOrderMark))]) != byteOrderMark
+}
+
 func (q *quoter) field(dst, s []byte) []byte {
 	var special byte
 	for _, c := range s {
 		special |= q.special[c]
 	}
-	// Readers drop blanks at the ends, and a byte order mark, unless quoted.
-	if special == 0 && len(s) > 0 && s[0] != ' ' && s[len(s)-1] != ' ' && string(s) != q.Null &&
-		(s[0] != byteOrderMark[0] || !bytes.HasPrefix(s, []byte(byteOrderMark))) {
+	if special == 0 && q.standsBare(s) {
 		return append(dst, s...)
 	}
 	dst = append(dst, '"')

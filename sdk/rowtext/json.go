@@ -1,6 +1,7 @@
 package rowtext
 
 import (
+	"encoding/binary"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -96,23 +97,27 @@ func entryCell(entries *column.Vector) cell {
 	}
 }
 
-// verbatim has 1 for the bytes that a JSON string holds as they are.
-var verbatim = func() (table [256]byte) {
-	for c := ' '; c < 256; c++ {
-		table[c] = 1
+// isVerbatim reports whether s has no quote, backslash or control character.
+func isVerbatim(s []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; len(s) >= 8; s = s[8:] {
+		w := binary.LittleEndian.Uint64(s)
+		if ((w-' '*ones)|(w^'"'*ones-ones)|(w^'\\'*ones-ones))&^w&highs != 0 {
+			return false
+		}
 	}
-	table['"'], table['\\'] = 0, 0
-	return table
-}()
+	for _, c := range s {
+		if c < ' ' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
+}
 
 // appendString appends s in quotes.
 func appendString(dst, s []byte) []byte {
 	const hex = "0123456789abcdef"
-	all := byte(1)
-	for _, c := range s {
-		all &= verbatim[c]
-	}
-	if dst = append(dst, '"'); all == 1 {
+	if dst = append(dst, '"'); isVerbatim(s) {
 		return append(append(dst, s...), '"')
 	}
 	for _, c := range s {

@@ -1,6 +1,7 @@
 package rowtext_test
 
 import (
+	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -39,6 +40,27 @@ func TestWriters(t *testing.T) {
 		w := c.start(&got, b.Schema)
 		if w.Write(b) != nil || w.Close() != nil || got.String() != c.want {
 			t.Errorf("got  %q\nwant %q", &got, c.want)
+		}
+	}
+}
+
+func TestJSONEscapesEveryCharacterAtEveryPlace(t *testing.T) {
+	b := column.NewBatch(arrow.NewSchema([]arrow.Field{column.Field("s", arrow.BinaryTypes.String)}, nil))
+	for c := range rune(256) {
+		for at := range 10 {
+			b.Columns[0].AppendString("012345678"[:at] + string(c) + "012345678"[at:])
+			b.Len++
+		}
+	}
+	var text strings.Builder
+	if err := rowtext.NewJSONLWriter(&text, b.Schema).Write(b); err != nil {
+		t.Fatal(err)
+	}
+	decoder := json.NewDecoder(strings.NewReader(text.String()))
+	for i := range b.Len {
+		var row struct{ S string }
+		if err := decoder.Decode(&row); err != nil || row.S != string(b.Columns[0].Bytes(i)) {
+			t.Fatalf("%q read back as %q, %v", b.Columns[0].Bytes(i), row.S, err)
 		}
 	}
 }

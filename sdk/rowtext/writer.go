@@ -31,6 +31,9 @@ type Writer struct {
 
 // Write writes the rows of b, which has the writer's schema.
 func (w *Writer) Write(b *column.Batch) error {
+	if b.Len == 0 {
+		return w.flush(w.buf)
+	}
 	w.cells = w.cells[:0]
 	for _, v := range b.Columns {
 		w.cells = append(w.cells, orNull(v, w.null, w.cellOf(v)))
