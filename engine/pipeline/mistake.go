@@ -19,6 +19,8 @@ type Mistake struct {
 	// Outside says that the file may be right, and what it names is at fault,
 	// as when an input is missing.
 	Outside bool
+
+	at *value
 }
 
 func (m *Mistake) Error() string {
@@ -55,7 +57,7 @@ func (n *notebook) note(at *value, format string, args ...any) *Mistake {
 
 // noteAt takes an offset in the value's text.
 func (n *notebook) noteAt(at *value, offset int, err error) *Mistake {
-	m := &Mistake{File: n.file, Line: at.line, Column: at.column, Err: err}
+	m := &Mistake{File: n.file, Line: at.line, Column: at.column, Err: err, at: at}
 	if at.exact {
 		m.Column += utf8.RuneCountInString(at.text[:min(offset, len(at.text))])
 	}

@@ -11,6 +11,9 @@ import (
 	"sync"
 
 	"github.com/headwater/headwater/engine"
+	"github.com/headwater/headwater/engine/expr"
+	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/sqltext"
 )
 
 // A build is a pipeline's datasets in one engine.
@@ -23,6 +26,8 @@ type build struct {
 	sources   map[*dataset]func() table
 	// tables has the zero value for a dataset whose columns are unknown.
 	tables map[*dataset]table
+	// patched says that some column stands in for a wrong expression.
+	patched bool
 }
 
 // build makes every dataset, and returns every mistake.
@@ -41,7 +46,7 @@ func (p *Pipeline) build(ctx context.Context, e *engine.Engine) (*build, error) 
 		t := b.table(d)
 		if s, ok := d.output(); ok && s.is("write") && t.Err() == nil {
 			if err := t.CheckWrite(ctx, sinkOf(s.value)); err != nil {
-				b.noteEngine(s.value, err, false)
+				b.noteEngine(s.value, err, !sdk.IsPermanent(err))
 			}
 		}
 	}
@@ -94,12 +99,47 @@ func (b *build) step(d *dataset, t table, s step) (table, bool) {
 	case t.Err() != nil:
 		return t, false
 	case s.apply != nil:
-		t = s.apply(t, s.value, others)
+		return b.apply(t, s, others)
 	}
 	if err := t.Err(); err != nil {
-		b.noteEngine(s.value, err, s.is("read"))
+		b.noteEngine(s.value, err, true)
 	}
 	return t, t.Err() == nil
+}
+
+// apply goes on past wrong expressions, with null columns in their place, so
+// that the steps after them are checked too.
+func (b *build) apply(t table, s step, others []table) (table, bool) {
+	next := s.apply(t, s.value, others)
+	if next.Err() == nil {
+		return next, true
+	}
+	known := len(b.mistakes)
+	b.noteEngine(s.value, next.Err(), false)
+	found := slices.Clone(b.mistakes[known:])
+	if b.patched { // a complaint about such a column's type is no mistake of the user's
+		b.mistakes = append(b.mistakes[:known], slices.DeleteFunc(slices.Clone(found), func(m *Mistake) bool { return strings.Contains(m.Error(), "void") })...)
+	}
+	if s.keepsColumns || s.is("join") {
+		return t, false
+	}
+	next, b.patched = s.apply(t, s.value.patched(found), others), true
+	return next, next.Err() == nil
+}
+
+// patched returns v with a null in place of each named expression that has a mistake.
+func (v *value) patched(mistakes Mistakes) *value {
+	copied := *v
+	if slices.ContainsFunc(mistakes, func(m *Mistake) bool { return m.at == v }) {
+		if named, err := expr.ParseNamed(v.text); err == nil && named.Expr != nil {
+			copied.text = "NULL AS " + sqltext.QuoteName(cmp.Or(named.Name, named.Expr.String()))
+		}
+	}
+	copied.items = make([]*value, len(v.items))
+	for i, item := range v.items {
+		copied.items[i] = item.patched(mistakes)
+	}
+	return &copied
 }
 
 // Check returns every mistake, as [Mistakes]. It reads schemas, and no rows.

@@ -176,7 +176,9 @@ func (c *conformer) conformScalar(v *value, s *shape) bool {
 		}
 	}
 	if syntax, ok := errors.AsType[*expr.Error](err); ok {
-		offset, err = syntax.Offset, errors.New(syntax.Message)
+		if offset, err = syntax.Offset, errors.New(syntax.Message); v.commented {
+			err = fmt.Errorf(`%w; YAML takes " #" for a comment, unless the whole expression is quoted`, err)
+		}
 	}
 	if err != nil && !errors.Is(err, errReported) {
 		c.noteAt(v, offset, err)

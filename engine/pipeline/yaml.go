@@ -23,8 +23,10 @@ type value struct {
 	exact bool
 	// loose says that it is an unquoted item of a list in brackets, where a comma ends it.
 	loose bool
-	items []*value
-	keys  []*value // of a mapping, one for each item
+	// commented says that it is unquoted, and a comment follows it.
+	commented bool
+	items     []*value
+	keys      []*value // of a mapping, one for each item
 }
 
 type kind byte
@@ -63,6 +65,12 @@ func parseYAML(source string) (*value, *Mistake) {
 	if deep := tooDeep(tokens); deep != nil {
 		return nil, mistakeAt(deep, fmt.Errorf("lists and mappings nest more than %d deep", maxDepth))
 	}
+	c := &converter{anchors: map[string]ast.Node{}, comments: map[int]bool{}}
+	for _, t := range tokens {
+		if t.Type == token.CommentType {
+			c.comments[t.Position.Line] = true
+		}
+	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		lines := strings.Split(source, "\n")
@@ -75,8 +83,8 @@ func parseYAML(source string) (*value, *Mistake) {
 	case 0:
 		return &value{line: 1, column: 1}, nil
 	case 1:
-		c := &converter{anchors: map[string]ast.Node{}}
-		return c.convert(documents[0].Body, 0), c.mistake
+		root := c.convert(documents[0].Body, 0)
+		return root, c.mistake
 	}
 	return nil, mistakeAt(documents[1].Body.GetToken(), errors.New("a pipeline file holds one YAML document"))
 }
@@ -118,9 +126,10 @@ func syntaxHint(line string) string {
 }
 
 type converter struct {
-	anchors map[string]ast.Node
-	count   int
-	mistake *Mistake
+	anchors  map[string]ast.Node
+	comments map[int]bool // by line
+	count    int
+	mistake  *Mistake
 }
 
 func (c *converter) refuse(t *token.Token, format string, args ...any) *value {
@@ -171,6 +180,7 @@ func (c *converter) convert(node ast.Node, depth int) *value {
 		c.add(v, n, depth)
 	default:
 		typed := strings.TrimSpace(t.Origin)
+		v.commented = t.Type == token.StringType && c.comments[v.line]
 		if v.exact = typed == v.text || len(typed) == len(v.text)+2 && !strings.Contains(typed, "\n"); v.exact && typed != v.text {
 			v.column++
 		}

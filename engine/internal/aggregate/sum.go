@@ -2,16 +2,13 @@ package aggregate
 
 import (
 	"encoding/gob"
-	"errors"
 	"fmt"
-	"math/bits"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
 
-	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/engine/internal/decimal"
 	"github.com/headwater/headwater/sdk/column"
-	"github.com/headwater/headwater/sdk/sqltext"
 )
 
 // A Builtin is one of the aggregate functions that need no Go code of the user's.
@@ -146,7 +143,7 @@ func (a *adder) Add(groups []int32, count int, values *column.Vector) error {
 	case values.Width() == 8:
 		a.addNarrow(groups, column.Values[int64](values))
 	default:
-		return a.addWide(groups, column.Values[[2]int64](values))
+		return a.addWide(groups, column.Values[decimal128.Num](values))
 	}
 	return nil
 }
@@ -202,34 +199,38 @@ func addToGroups(sums []int64, groups []int32, values []int64) int {
 	return len(values)
 }
 
-func (a *adder) addWide(groups []int32, values [][2]int64) error {
+func (a *adder) addWide(groups []int32, values []decimal128.Num) error {
 	a.high = grow(a.high, len(a.low))
 	for i, x := range values {
-		g := groups[i]
-		before := a.high[g] + a.low[g]>>63 // the upper half in two's complement
-		low, carry := bits.Add64(uint64(a.low[g]), uint64(x[0]), 0)
-		high := before + x[1] + int64(carry)
-		if (before^high)&(x[1]^high) < 0 {
+		g := int(groups[i])
+		sum, ok := decimal.Add(a.wide(g), x)
+		if !ok {
 			return a.overflow()
 		}
-		a.low[g], a.high[g] = int64(low), high-int64(low)>>63
+		a.low[g] = int64(sum.LowBits())
+		a.high[g] = sum.HighBits() - a.low[g]>>63
 	}
 	return nil
 }
 
+// wide returns a group's sum in two's complement.
+func (a *adder) wide(g int) decimal128.Num {
+	return decimal128.New(a.high[g]+a.low[g]>>63, uint64(a.low[g]))
+}
+
 func (a *adder) overflow() error {
-	return sdk.Permanent(errors.New("arithmetic overflow: a sum does not fit in " + sqltext.TypeName(a.out.Type) + "; CAST the values to a wider type or to double"))
+	return decimal.SumOverflow("a sum", a.out.Type)
 }
 
 func (a *adder) States(from, to int) (*column.Vector, error) {
 	out, used := a.out, len(a.low)
 	out.Reset()
 	a.low = grow(a.low, to)
-	decimal, _ := out.Type.(*arrow.Decimal128Type)
-	if len(a.high) == 0 && (decimal == nil || decimal.Precision > 18) {
-		out.Narrow = decimal != nil
+	exact, _ := out.Type.(*arrow.Decimal128Type)
+	if len(a.high) == 0 && (exact == nil || exact.Precision > 18) {
+		out.Narrow = exact != nil
 		copy(column.Extend[int64](out, to-from), a.low[from:to])
-	} else if err := a.wideStates(decimal, from, to); err != nil {
+	} else if err := a.wideStates(exact, from, to); err != nil {
 		return nil, err
 	}
 	for g := from; g < to && (len(a.empty) > 0 || used < to); g++ {
@@ -241,15 +242,13 @@ func (a *adder) States(from, to int) (*column.Vector, error) {
 }
 
 // wideStates checks each sum against its type: a decimal, or else int64.
-func (a *adder) wideStates(decimal *arrow.Decimal128Type, from, to int) error {
+func (a *adder) wideStates(exact *arrow.Decimal128Type, from, to int) error {
 	a.high = grow(a.high, to)
 	for g := from; g < to; g++ {
-		low := a.low[g]
-		sum := decimal128.New(a.high[g]+low>>63, uint64(low))
-		switch {
-		case decimal == nil && a.high[g] == 0:
-			column.Extend[int64](a.out, 1)[0] = low
-		case decimal != nil && sum.FitsInPrecision(decimal.Precision):
+		switch sum := a.wide(g); {
+		case exact == nil && a.high[g] == 0:
+			column.Extend[int64](a.out, 1)[0] = a.low[g]
+		case exact != nil && decimal.Fits(sum, exact.Precision):
 			column.Extend[decimal128.Num](a.out, 1)[0] = sum
 		default:
 			return a.overflow()

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -100,36 +101,34 @@ func (f Folder) Read(ctx context.Context, file File, emit func(*column.Batch) er
 	}
 	defer raw.Close()
 	verified := &verifyingReader{from: raw, left: file, span: make([]byte, min(spanSize, file.Size))}
-	rows, err := decode(verified, emit)
-	if verified.err != nil {
-		return verified.err
-	}
-	if err == nil && rows != file.Rows {
-		return damaged(file.Name)
-	}
-	return err
+	err = decode(verified, file, emit)
+	return cmp.Or(verified.err, err)
 }
 
-func decode(file io.Reader, emit func(*column.Batch) error) (rows int64, err error) {
-	if _, err := io.CopyN(io.Discard, file, magicSize); err != nil {
-		return 0, err
+// decode reads the batches in order, and stops by their count, before the footer.
+func decode(content io.Reader, file File, emit func(*column.Batch) error) error {
+	if _, err := io.CopyN(io.Discard, content, magicSize); err != nil {
+		return err
 	}
-	r, err := ipc.NewReader(file)
+	r, err := ipc.NewReader(content)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer r.Release()
-	for r.Next() {
+	for left := file.Rows; left > 0; {
+		if !r.Next() {
+			return cmp.Or(r.Err(), damaged(file.Name))
+		}
 		b, err := column.FromArrow(r.Record())
 		if err != nil {
-			return 0, err
+			return err
 		}
 		if err := emit(b); err != nil {
-			return 0, err
+			return err
 		}
-		rows += int64(b.Len)
+		left -= int64(b.Len)
 	}
-	return rows, r.Err()
+	return nil
 }
 
 // A verifyingReader hands on only bytes whose checksum it has seen to be right.

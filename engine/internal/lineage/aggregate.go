@@ -14,7 +14,6 @@ import (
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
-	"github.com/headwater/headwater/sdk/sqltext"
 )
 
 // A Fold is one aggregate of a grouping.
@@ -61,12 +60,10 @@ func Aggregate(parent *Node, keys, outputs []expr.Named, aggregates []expr.Aggre
 	for _, a := range aggregates {
 		fold := Fold{Result: column.Field(a.Name, a.Type), Function: aggregate.Builtin(a.Function), Distinct: a.Distinct}
 		if a.Arg != nil {
-			if fold.Column = Hidden(a.Arg.String() + "\u2063" + sqltext.TypeName(a.Arg.Type())); a.Distinct {
+			if fold.Column = Hidden(a.Arg.String()); a.Distinct {
 				fold.Column = Hidden(fold.Column)
 			}
-			if !slices.ContainsFunc(inputs, func(c expr.Named) bool { return c.Name == fold.Column }) {
-				inputs = append(inputs, expr.Named{Name: fold.Column, Expr: a.Arg})
-			}
+			inputs, fold.Column = include(inputs, fold.Column, a.Arg)
 		}
 		folds = append(folds, fold)
 	}

@@ -36,8 +36,8 @@ type Node struct {
 	parents []*Node
 	// fileName says that rows still know their file: see [sdk.FileNameColumn].
 	fileName bool
-	// shuffles says that computing the node twice would shuffle twice.
-	shuffles bool
+	// wide says that the step shuffles, and shuffles that computing the node twice would.
+	wide, shuffles bool
 	// bypassed says that some plan gets the node's rows without its whole node.
 	bypassed bool
 	memo     []*entry
@@ -89,7 +89,7 @@ func rowWise(s step, schema *arrow.Schema, parents ...*Node) *Node {
 // wide is newNode for a step that shuffles.
 func wide(s step, schema *arrow.Schema, parents ...*Node) *Node {
 	n := newNode(s, schema, parents...)
-	n.shuffles = true
+	n.wide, n.shuffles = true, true
 	return n
 }
 

@@ -157,7 +157,7 @@ const (
 func (p *Planner) assign(n *Node, edges []*edge) (created []*entry, err error) {
 	state, whole := p.Graph.State(n.Marks), Whole(n)
 	n.memo = slices.DeleteFunc(n.memo, func(e *entry) bool {
-		return e.epoch != p.epoch && (!e.whole || !state.Filled) && (e.result == nil || !p.Graph.Started(e.result))
+		return e.epoch != p.epoch && (!e.whole || !state.Filled) && (!n.wide || e.result == nil || !p.Graph.Started(e.result))
 	})
 	var unmet []*edge
 	for _, e := range edges {

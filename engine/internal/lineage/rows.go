@@ -141,10 +141,7 @@ func withColumns(parent *Node, exprs []*expr.Expr) (*Node, []string) {
 		if names[i], plain = e.AsColumn(); plain && parent.Schema.HasField(names[i]) {
 			continue
 		}
-		names[i] = Hidden(e.String())
-		if !slices.ContainsFunc(columns, func(c expr.Named) bool { return c.Name == names[i] }) {
-			columns = append(columns, expr.Named{Name: names[i], Expr: e})
-		}
+		columns, names[i] = include(columns, Hidden(e.String()), e)
 	}
 	if len(columns) == parent.Schema.NumFields() {
 		return parent, names
@@ -152,11 +149,22 @@ func withColumns(parent *Node, exprs []*expr.Expr) (*Node, []string) {
 	return mustProject(parent, columns), names
 }
 
-// Hidden makes a name that no column of a user's has, and that prints as text does.
-func Hidden(text string) string { return text + hiddenMark }
-func isHidden(name string) bool { return strings.HasSuffix(name, hiddenMark) }
+// include adds e to columns under a hidden name made from its text, unless it is
+// there. The text leaves out implicit casts, so the type must agree too.
+func include(columns []expr.Named, name string, e *expr.Expr) ([]expr.Named, string) {
+	at := slices.IndexFunc(columns, func(c expr.Named) bool { return c.Name == name })
+	switch {
+	case at < 0:
+		return append(columns, expr.Named{Name: name, Expr: e}), name
+	case arrow.TypeEqual(columns[at].Expr.Type(), e.Type()):
+		return columns, name
+	}
+	return include(columns, Hidden(name), e)
+}
 
-const hiddenMark = "\u2063"
+// Hidden makes a name that no column of a user's has, and that labels show as text.
+func Hidden(text string) string { return text + plan.HiddenMark }
+func isHidden(name string) bool { return strings.HasSuffix(name, plan.HiddenMark) }
 
 // mustProject is Project for names that are known to differ.
 func mustProject(parent *Node, columns []expr.Named) *Node {
@@ -212,9 +220,7 @@ type sample operator.Sample
 
 // Sample returns each row of parent with some probability.
 func Sample(parent *Node, fraction float64, seed uint64) *Node {
-	n := newNode(sample{fraction, seed}, parent.Schema, parent)
-	n.shuffles = true // so that its readers share one draw
-	return n
+	return wide(sample{fraction, seed}, parent.Schema, parent) // so that its readers share one draw
 }
 
 // Which rows are drawn depends on their positions, so every job reads all of the parent.

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -103,10 +104,15 @@ func UsualWidth(schema *arrow.Schema) float64 {
 	return float64(width)
 }
 
+// HiddenMark ends the names of the columns that planning adds. Labels leave it out.
+const HiddenMark = "\x00"
+
+func shown(text string) string { return strings.ReplaceAll(text, HiddenMark, "") }
+
 // Source returns a node without inputs.
 func (g *Graph) Source(label string, op task.Operator, schema *arrow.Schema, partitions int, rows float64) *Node {
 	return &Node{
-		ID: g.NewID(), Label: label, Op: op, Schema: schema, Partitions: partitions,
+		ID: g.NewID(), Label: shown(label), Op: op, Schema: schema, Partitions: partitions,
 		Repeats: sdk.SameOrder, Estimate: Estimate{Rows: rows, Kept: 1, Stretch: 1},
 	}
 }

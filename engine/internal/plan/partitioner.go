@@ -60,7 +60,7 @@ func (p *Partitioner) Within(keys []string) *Partitioner {
 }
 
 func (p *Partitioner) String() string {
-	return fmt.Sprintf("%s(%s)", p.Kind, strings.Join(p.Columns, ", "))
+	return fmt.Sprintf("%s(%s)", p.Kind, shown(strings.Join(p.Columns, ", ")))
 }
 
 // Declared reports whether the rule is sure to hold: the user asked for it, or something relies on it.
