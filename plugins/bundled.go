@@ -2,6 +2,7 @@
 package plugins
 
 import (
+	"github.com/headwater/headwater/plugins/hdfs"
 	"github.com/headwater/headwater/plugins/local"
 	"github.com/headwater/headwater/plugins/parquet"
 	"github.com/headwater/headwater/sdk"
@@ -9,5 +10,5 @@ import (
 
 // Bundled returns them, for engine.Init.
 func Bundled() []sdk.Plugin {
-	return []sdk.Plugin{local.Plugin(), parquet.Plugin()}
+	return []sdk.Plugin{local.Plugin(), hdfs.Plugin(), parquet.Plugin()}
 }

@@ -1,0 +1,103 @@
+package hdfs
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/colinmarc/hdfs/v2"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+)
+
+// This file holds all that reaches past the public API of colinmarc/hdfs, which
+// has no rename that spares its target, no block locations and no choice of
+// replica. checkLibrary refuses a version that is laid out otherwise.
+
+type executor interface {
+	Execute(method string, request, response proto.Message) error
+}
+
+func checkLibrary() error {
+	var status hdfs.FileStatus
+	for _, f := range []struct {
+		owner reflect.Type
+		name  string
+		use   reflect.Type
+	}{
+		{reflect.TypeFor[hdfs.Client](), "namenode", reflect.TypeFor[executor]()},
+		{reflect.TypeFor[hdfs.Client](), "encryptionKey", reflect.TypeFor[proto.Message]()},
+		{reflect.TypeFor[hdfs.FileReader](), "blocks", reflect.TypeOf(status.GetLocations().GetBlocks())},
+		{reflect.TypeFor[hdfs.FileReader](), "ucLength", reflect.TypeFor[int64]()},
+	} {
+		if field, ok := f.owner.FieldByName(f.name); !ok || !field.Type.AssignableTo(f.use) {
+			return fmt.Errorf("this program was built with a version of colinmarc/hdfs that lacks %s.%s: build it with v2.9.0", f.owner, f.name)
+		}
+	}
+	return nil
+}
+
+func private(owner any, name string) reflect.Value {
+	field := reflect.ValueOf(owner).Elem().FieldByName(name)
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
+// A reply is a message of the namenode's.
+type reply struct{ protoreflect.Message }
+
+// get returns a field, by its name in Hadoop's .proto files.
+func (r reply) get(name protoreflect.Name) protoreflect.Value {
+	return r.Get(r.Descriptor().Fields().ByName(name))
+}
+
+// fields are those of a request, by their names in Hadoop's .proto files.
+type fields map[protoreflect.Name]any
+
+// call makes a request of Hadoop's ClientNamenodeProtocol.
+func call(client *hdfs.Client, method string, arguments fields) (reply, error) {
+	var messages [2]protoreflect.Message
+	for i, suffix := range []string{"RequestProto", "ResponseProto"} {
+		kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("hadoop.hdfs." + strings.ToUpper(method[:1]) + method[1:] + suffix))
+		if err != nil {
+			return reply{}, fmt.Errorf("%s: %w", method, err)
+		}
+		messages[i] = kind.New()
+	}
+	request, response := messages[0], messages[1]
+	for name, value := range arguments {
+		request.Set(request.Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
+	}
+	return reply{response}, private(client, "namenode").Interface().(executor).Execute(method, request.Interface(), response.Interface())
+}
+
+// loadEncryptionKey fills a cache that the client would fill without a lock.
+// On a cluster without a key, it would also ask again for every block.
+func loadEncryptionKey(client *hdfs.Client) error {
+	response, err := call(client, "getDataEncryptionKey", nil)
+	if err == nil {
+		key := response.Mutable(response.Descriptor().Fields().ByName("dataEncryptionKey"))
+		private(client, "encryptionKey").Set(reflect.ValueOf(key.Message().Interface()))
+	}
+	return err
+}
+
+// locate returns the blocks that hold a range of a file, as the Locations of an
+// otherwise empty status: the library exports no other name that leads to them.
+func locate(client *hdfs.Client, path string, offset, length int64) (*hdfs.FileStatus, error) {
+	response, err := call(client, "getBlockLocations", fields{"src": path, "offset": uint64(offset), "length": uint64(length)})
+	status := new(hdfs.FileStatus)
+	if err == nil && response.get("locations").Message().IsValid() {
+		status.ProtoReflect().Set(status.ProtoReflect().Descriptor().Fields().ByName("locations"), response.get("locations"))
+	}
+	return status, err
+}
+
+// confine makes a reader know of nothing but the located blocks.
+func confine(file *hdfs.FileReader, located *hdfs.FileStatus) {
+	private(file, "blocks").Set(reflect.ValueOf(located.GetLocations().GetBlocks()))
+}
+
+// flushedLength returns the length that a reader has learnt from a datanode, or
+// 0 if its file is closed.
+func flushedLength(file *hdfs.FileReader) int64 { return private(file, "ucLength").Int() }
