@@ -2,7 +2,8 @@
 //
 // A plugin is a program whose main calls [Serve]. It offers a [Source] to read
 // a system, a [Sink] to write to it, a [Driver] for a file system, or a
-// [Format] of files.
+// [Format] of files. The shortest way to a Source is a [Table] of Go structs, and
+// to a Sink a [Writer] of them.
 package sdk
 
 // A Plugin is what one executable offers.
