@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
@@ -56,6 +57,7 @@ type server struct {
 	plugin   Plugin
 	lanes    transport.Registry
 	storages storages
+	computes atomic.Int64
 }
 
 // heapFloor is never touched, so it takes no memory. Counting as live, it keeps

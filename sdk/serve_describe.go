@@ -18,6 +18,10 @@ func (s pluginServer) Describe(context.Context, *pb.DescribeRequest) (*pb.Descri
 	return s.plugin.Describe(), nil
 }
 
+func (s pluginServer) Status(context.Context, *pb.StatusRequest) (*pb.StatusResponse, error) {
+	return &pb.StatusResponse{Computes: s.computes.Load()}, nil
+}
+
 // Describe returns what the plugin tells the engine about itself.
 func (p Plugin) Describe() *pb.DescribeResponse {
 	description := &pb.DescribeResponse{

@@ -126,6 +126,8 @@ func (s sourceServer) GetPreferredLocations(ctx context.Context, request *pb.Get
 }
 
 func (s sourceServer) Compute(request *pb.ComputeRequest, stream pb.SourceService_ComputeServer) error {
+	s.computes.Add(1)
+	defer s.computes.Add(-1)
 	ctx := stream.Context()
 	source, scan, err := s.scan(ctx, request.Scan)
 	if err != nil {

@@ -271,6 +271,87 @@ func (x *DescribeResponse) GetLaneVersion() uint32 {
 	return 0
 }
 
+type StatusRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StatusRequest) Reset() {
+	*x = StatusRequest{}
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatusRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatusRequest) ProtoMessage() {}
+
+func (x *StatusRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
+func (*StatusRequest) Descriptor() ([]byte, []int) {
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{2}
+}
+
+type StatusResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The calls of Compute whose work has not ended.
+	Computes      int64 `protobuf:"varint,1,opt,name=computes" json:"computes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StatusResponse) Reset() {
+	*x = StatusResponse{}
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StatusResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StatusResponse) ProtoMessage() {}
+
+func (x *StatusResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
+func (*StatusResponse) Descriptor() ([]byte, []int) {
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StatusResponse) GetComputes() int64 {
+	if x != nil {
+		return x.Computes
+	}
+	return 0
+}
+
 // A Part is one source, sink or driver.
 type Part struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -283,7 +364,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[2]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +376,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[2]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +389,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{2}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Part) GetOptions() []*Option {
@@ -349,7 +430,7 @@ type Option struct {
 
 func (x *Option) Reset() {
 	*x = Option{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[3]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -361,7 +442,7 @@ func (x *Option) String() string {
 func (*Option) ProtoMessage() {}
 
 func (x *Option) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[3]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -374,7 +455,7 @@ func (x *Option) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Option.ProtoReflect.Descriptor instead.
 func (*Option) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{3}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Option) GetName() string {
@@ -440,7 +521,7 @@ type Format struct {
 
 func (x *Format) Reset() {
 	*x = Format{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[4]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +533,7 @@ func (x *Format) String() string {
 func (*Format) ProtoMessage() {}
 
 func (x *Format) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[4]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +546,7 @@ func (x *Format) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Format.ProtoReflect.Descriptor instead.
 func (*Format) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{4}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Format) GetName() string {
@@ -519,7 +600,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[5]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +612,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[5]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +625,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{5}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Target) GetUrl() string {
@@ -593,7 +674,7 @@ type RetryAfter struct {
 
 func (x *RetryAfter) Reset() {
 	*x = RetryAfter{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -605,7 +686,7 @@ func (x *RetryAfter) String() string {
 func (*RetryAfter) ProtoMessage() {}
 
 func (x *RetryAfter) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[6]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -618,7 +699,7 @@ func (x *RetryAfter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryAfter.ProtoReflect.Descriptor instead.
 func (*RetryAfter) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{6}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RetryAfter) GetMilliseconds() int64 {
@@ -639,7 +720,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +732,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[7]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -664,7 +745,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{7}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *End) GetCount() int64 {
@@ -683,7 +764,7 @@ type SchemaRequest struct {
 
 func (x *SchemaRequest) Reset() {
 	*x = SchemaRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +776,7 @@ func (x *SchemaRequest) String() string {
 func (*SchemaRequest) ProtoMessage() {}
 
 func (x *SchemaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[8]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +789,7 @@ func (x *SchemaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchemaRequest.ProtoReflect.Descriptor instead.
 func (*SchemaRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{8}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SchemaRequest) GetTarget() *Target {
@@ -728,7 +809,7 @@ type SchemaResponse struct {
 
 func (x *SchemaResponse) Reset() {
 	*x = SchemaResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +821,7 @@ func (x *SchemaResponse) String() string {
 func (*SchemaResponse) ProtoMessage() {}
 
 func (x *SchemaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[9]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +834,7 @@ func (x *SchemaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SchemaResponse.ProtoReflect.Descriptor instead.
 func (*SchemaResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{9}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SchemaResponse) GetSchema() []byte {
@@ -781,7 +862,7 @@ type Scan struct {
 
 func (x *Scan) Reset() {
 	*x = Scan{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +874,7 @@ func (x *Scan) String() string {
 func (*Scan) ProtoMessage() {}
 
 func (x *Scan) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[10]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +887,7 @@ func (x *Scan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scan.ProtoReflect.Descriptor instead.
 func (*Scan) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{10}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Scan) GetTarget() *Target {
@@ -872,7 +953,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[11]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +965,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[11]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +978,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Filter) GetOp() string {
@@ -945,7 +1026,7 @@ type Partition struct {
 
 func (x *Partition) Reset() {
 	*x = Partition{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[12]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -957,7 +1038,7 @@ func (x *Partition) String() string {
 func (*Partition) ProtoMessage() {}
 
 func (x *Partition) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[12]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -970,7 +1051,7 @@ func (x *Partition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partition.ProtoReflect.Descriptor instead.
 func (*Partition) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{12}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Partition) GetSpec() []byte {
@@ -1024,7 +1105,7 @@ type GetPartitionsRequest struct {
 
 func (x *GetPartitionsRequest) Reset() {
 	*x = GetPartitionsRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[13]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1117,7 @@ func (x *GetPartitionsRequest) String() string {
 func (*GetPartitionsRequest) ProtoMessage() {}
 
 func (x *GetPartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[13]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1130,7 @@ func (x *GetPartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPartitionsRequest.ProtoReflect.Descriptor instead.
 func (*GetPartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{13}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetPartitionsRequest) GetScan() *Scan {
@@ -1075,7 +1156,7 @@ type GetPartitionsResponse struct {
 
 func (x *GetPartitionsResponse) Reset() {
 	*x = GetPartitionsResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[14]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1168,7 @@ func (x *GetPartitionsResponse) String() string {
 func (*GetPartitionsResponse) ProtoMessage() {}
 
 func (x *GetPartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[14]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1181,7 @@ func (x *GetPartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPartitionsResponse.ProtoReflect.Descriptor instead.
 func (*GetPartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{14}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetPartitionsResponse) GetPartitions() []*Partition {
@@ -1148,7 +1229,7 @@ type Location struct {
 
 func (x *Location) Reset() {
 	*x = Location{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[15]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1241,7 @@ func (x *Location) String() string {
 func (*Location) ProtoMessage() {}
 
 func (x *Location) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[15]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1254,7 @@ func (x *Location) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Location.ProtoReflect.Descriptor instead.
 func (*Location) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{15}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Location) GetHost() string {
@@ -1199,7 +1280,7 @@ type Locations struct {
 
 func (x *Locations) Reset() {
 	*x = Locations{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[16]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1292,7 @@ func (x *Locations) String() string {
 func (*Locations) ProtoMessage() {}
 
 func (x *Locations) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[16]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1305,7 @@ func (x *Locations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locations.ProtoReflect.Descriptor instead.
 func (*Locations) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{16}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Locations) GetLocations() []*Location {
@@ -1244,7 +1325,7 @@ type GetPreferredLocationsRequest struct {
 
 func (x *GetPreferredLocationsRequest) Reset() {
 	*x = GetPreferredLocationsRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[17]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1337,7 @@ func (x *GetPreferredLocationsRequest) String() string {
 func (*GetPreferredLocationsRequest) ProtoMessage() {}
 
 func (x *GetPreferredLocationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[17]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1350,7 @@ func (x *GetPreferredLocationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPreferredLocationsRequest.ProtoReflect.Descriptor instead.
 func (*GetPreferredLocationsRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{17}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetPreferredLocationsRequest) GetTarget() *Target {
@@ -1296,7 +1377,7 @@ type GetPreferredLocationsResponse struct {
 
 func (x *GetPreferredLocationsResponse) Reset() {
 	*x = GetPreferredLocationsResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[18]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1389,7 @@ func (x *GetPreferredLocationsResponse) String() string {
 func (*GetPreferredLocationsResponse) ProtoMessage() {}
 
 func (x *GetPreferredLocationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[18]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1402,7 @@ func (x *GetPreferredLocationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetPreferredLocationsResponse.ProtoReflect.Descriptor instead.
 func (*GetPreferredLocationsResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{18}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetPreferredLocationsResponse) GetPartitions() []*Locations {
@@ -1347,7 +1428,7 @@ type ComputeRequest struct {
 
 func (x *ComputeRequest) Reset() {
 	*x = ComputeRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[19]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1359,7 +1440,7 @@ func (x *ComputeRequest) String() string {
 func (*ComputeRequest) ProtoMessage() {}
 
 func (x *ComputeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[19]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1372,7 +1453,7 @@ func (x *ComputeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ComputeRequest.ProtoReflect.Descriptor instead.
 func (*ComputeRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{19}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ComputeRequest) GetScan() *Scan {
@@ -1423,7 +1504,7 @@ type ComputeResponse struct {
 
 func (x *ComputeResponse) Reset() {
 	*x = ComputeResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[20]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1516,7 @@ func (x *ComputeResponse) String() string {
 func (*ComputeResponse) ProtoMessage() {}
 
 func (x *ComputeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[20]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1529,7 @@ func (x *ComputeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ComputeResponse.ProtoReflect.Descriptor instead.
 func (*ComputeResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{20}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ComputeResponse) GetIpc() []byte {
@@ -1482,7 +1563,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[21]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1575,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[21]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1588,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{21}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReleaseRequest) GetTarget() *Target {
@@ -1532,7 +1613,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[22]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1625,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[22]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1638,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{22}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 type Output struct {
@@ -1581,7 +1662,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1674,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1687,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Output) GetTarget() *Target {
@@ -1681,7 +1762,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1774,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +1787,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CheckRequest) GetOutput() *Output {
@@ -1724,7 +1805,7 @@ type CheckResponse struct {
 
 func (x *CheckResponse) Reset() {
 	*x = CheckResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1817,7 @@ func (x *CheckResponse) String() string {
 func (*CheckResponse) ProtoMessage() {}
 
 func (x *CheckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1830,7 @@ func (x *CheckResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
 func (*CheckResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 type BeginRequest struct {
@@ -1761,7 +1842,7 @@ type BeginRequest struct {
 
 func (x *BeginRequest) Reset() {
 	*x = BeginRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1773,7 +1854,7 @@ func (x *BeginRequest) String() string {
 func (*BeginRequest) ProtoMessage() {}
 
 func (x *BeginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1786,7 +1867,7 @@ func (x *BeginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRequest.ProtoReflect.Descriptor instead.
 func (*BeginRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *BeginRequest) GetOutput() *Output {
@@ -1805,7 +1886,7 @@ type BeginResponse struct {
 
 func (x *BeginResponse) Reset() {
 	*x = BeginResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1817,7 +1898,7 @@ func (x *BeginResponse) String() string {
 func (*BeginResponse) ProtoMessage() {}
 
 func (x *BeginResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1830,7 +1911,7 @@ func (x *BeginResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginResponse.ProtoReflect.Descriptor instead.
 func (*BeginResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *BeginResponse) GetState() []byte {
@@ -1854,7 +1935,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +1947,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +1960,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Attempt) GetOutput() *Output {
@@ -1930,7 +2011,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1942,7 +2023,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1955,7 +2036,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WriteRequest) GetAttempt() *Attempt {
@@ -1988,7 +2069,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2081,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2094,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WriteResponse) GetReceipt() []byte {
@@ -2034,7 +2115,7 @@ type CommitRequest struct {
 
 func (x *CommitRequest) Reset() {
 	*x = CommitRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2046,7 +2127,7 @@ func (x *CommitRequest) String() string {
 func (*CommitRequest) ProtoMessage() {}
 
 func (x *CommitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2059,7 +2140,7 @@ func (x *CommitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitRequest.ProtoReflect.Descriptor instead.
 func (*CommitRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CommitRequest) GetOutput() *Output {
@@ -2084,7 +2165,7 @@ type CommitResponse struct {
 
 func (x *CommitResponse) Reset() {
 	*x = CommitResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2177,7 @@ func (x *CommitResponse) String() string {
 func (*CommitResponse) ProtoMessage() {}
 
 func (x *CommitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2190,7 @@ func (x *CommitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitResponse.ProtoReflect.Descriptor instead.
 func (*CommitResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 type AbortRequest struct {
@@ -2121,7 +2202,7 @@ type AbortRequest struct {
 
 func (x *AbortRequest) Reset() {
 	*x = AbortRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2133,7 +2214,7 @@ func (x *AbortRequest) String() string {
 func (*AbortRequest) ProtoMessage() {}
 
 func (x *AbortRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2146,7 +2227,7 @@ func (x *AbortRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortRequest.ProtoReflect.Descriptor instead.
 func (*AbortRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AbortRequest) GetOutput() *Output {
@@ -2164,7 +2245,7 @@ type AbortResponse struct {
 
 func (x *AbortResponse) Reset() {
 	*x = AbortResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2257,7 @@ func (x *AbortResponse) String() string {
 func (*AbortResponse) ProtoMessage() {}
 
 func (x *AbortResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,7 +2270,7 @@ func (x *AbortResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortResponse.ProtoReflect.Descriptor instead.
 func (*AbortResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 // A Root is the part of a URL that picks a file system.
@@ -2206,7 +2287,7 @@ type Root struct {
 
 func (x *Root) Reset() {
 	*x = Root{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2218,7 +2299,7 @@ func (x *Root) String() string {
 func (*Root) ProtoMessage() {}
 
 func (x *Root) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2231,7 +2312,7 @@ func (x *Root) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Root.ProtoReflect.Descriptor instead.
 func (*Root) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Root) GetScheme() string {
@@ -2278,7 +2359,7 @@ type FileInfo struct {
 
 func (x *FileInfo) Reset() {
 	*x = FileInfo{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2290,7 +2371,7 @@ func (x *FileInfo) String() string {
 func (*FileInfo) ProtoMessage() {}
 
 func (x *FileInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2303,7 +2384,7 @@ func (x *FileInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileInfo.ProtoReflect.Descriptor instead.
 func (*FileInfo) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *FileInfo) GetPath() string {
@@ -2358,7 +2439,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2370,7 +2451,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2383,7 +2464,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *StatRequest) GetRoot() *Root {
@@ -2409,7 +2490,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2421,7 +2502,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2434,7 +2515,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StatResponse) GetFile() *FileInfo {
@@ -2454,7 +2535,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[39]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2547,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[39]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2560,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{39}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListRequest) GetRoot() *Root {
@@ -2505,7 +2586,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[40]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2517,7 +2598,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[40]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2530,7 +2611,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{40}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListResponse) GetFiles() []*FileInfo {
@@ -2551,7 +2632,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[41]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2644,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[41]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2657,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{41}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Block) GetOffset() int64 {
@@ -2610,7 +2691,7 @@ type BlockLocationsRequest struct {
 
 func (x *BlockLocationsRequest) Reset() {
 	*x = BlockLocationsRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[42]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2622,7 +2703,7 @@ func (x *BlockLocationsRequest) String() string {
 func (*BlockLocationsRequest) ProtoMessage() {}
 
 func (x *BlockLocationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[42]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2635,7 +2716,7 @@ func (x *BlockLocationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockLocationsRequest.ProtoReflect.Descriptor instead.
 func (*BlockLocationsRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{42}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *BlockLocationsRequest) GetRoot() *Root {
@@ -2661,7 +2742,7 @@ type BlockLocationsResponse struct {
 
 func (x *BlockLocationsResponse) Reset() {
 	*x = BlockLocationsResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[43]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2754,7 @@ func (x *BlockLocationsResponse) String() string {
 func (*BlockLocationsResponse) ProtoMessage() {}
 
 func (x *BlockLocationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[43]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2767,7 @@ func (x *BlockLocationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockLocationsResponse.ProtoReflect.Descriptor instead.
 func (*BlockLocationsResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{43}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *BlockLocationsResponse) GetBlocks() []*Block {
@@ -2708,7 +2789,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[44]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2720,7 +2801,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[44]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2733,7 +2814,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{44}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ReadRequest) GetRoot() *Root {
@@ -2773,7 +2854,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[45]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2785,7 +2866,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[45]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2798,7 +2879,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{45}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ReadResponse) GetData() []byte {
@@ -2822,7 +2903,7 @@ type CreateRequest struct {
 
 func (x *CreateRequest) Reset() {
 	*x = CreateRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[46]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2834,7 +2915,7 @@ func (x *CreateRequest) String() string {
 func (*CreateRequest) ProtoMessage() {}
 
 func (x *CreateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[46]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2847,7 +2928,7 @@ func (x *CreateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateRequest.ProtoReflect.Descriptor instead.
 func (*CreateRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{46}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *CreateRequest) GetRoot() *Root {
@@ -2893,7 +2974,7 @@ type CreateResponse struct {
 
 func (x *CreateResponse) Reset() {
 	*x = CreateResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[47]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2905,7 +2986,7 @@ func (x *CreateResponse) String() string {
 func (*CreateResponse) ProtoMessage() {}
 
 func (x *CreateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[47]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2918,7 +2999,7 @@ func (x *CreateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateResponse.ProtoReflect.Descriptor instead.
 func (*CreateResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{47}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 type RenameRequest struct {
@@ -2932,7 +3013,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[48]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2944,7 +3025,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[48]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2957,7 +3038,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{48}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RenameRequest) GetRoot() *Root {
@@ -2989,7 +3070,7 @@ type RenameResponse struct {
 
 func (x *RenameResponse) Reset() {
 	*x = RenameResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[49]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3001,7 +3082,7 @@ func (x *RenameResponse) String() string {
 func (*RenameResponse) ProtoMessage() {}
 
 func (x *RenameResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[49]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3014,7 +3095,7 @@ func (x *RenameResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameResponse.ProtoReflect.Descriptor instead.
 func (*RenameResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{49}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 type ExchangeRequest struct {
@@ -3028,7 +3109,7 @@ type ExchangeRequest struct {
 
 func (x *ExchangeRequest) Reset() {
 	*x = ExchangeRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[50]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3040,7 +3121,7 @@ func (x *ExchangeRequest) String() string {
 func (*ExchangeRequest) ProtoMessage() {}
 
 func (x *ExchangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[50]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3053,7 +3134,7 @@ func (x *ExchangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExchangeRequest.ProtoReflect.Descriptor instead.
 func (*ExchangeRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{50}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ExchangeRequest) GetRoot() *Root {
@@ -3085,7 +3166,7 @@ type ExchangeResponse struct {
 
 func (x *ExchangeResponse) Reset() {
 	*x = ExchangeResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[51]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3097,7 +3178,7 @@ func (x *ExchangeResponse) String() string {
 func (*ExchangeResponse) ProtoMessage() {}
 
 func (x *ExchangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[51]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3110,7 +3191,7 @@ func (x *ExchangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExchangeResponse.ProtoReflect.Descriptor instead.
 func (*ExchangeResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{51}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{53}
 }
 
 type DeleteRequest struct {
@@ -3124,7 +3205,7 @@ type DeleteRequest struct {
 
 func (x *DeleteRequest) Reset() {
 	*x = DeleteRequest{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[52]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3136,7 +3217,7 @@ func (x *DeleteRequest) String() string {
 func (*DeleteRequest) ProtoMessage() {}
 
 func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[52]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3149,7 +3230,7 @@ func (x *DeleteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRequest) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{52}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *DeleteRequest) GetRoot() *Root {
@@ -3181,7 +3262,7 @@ type DeleteResponse struct {
 
 func (x *DeleteResponse) Reset() {
 	*x = DeleteResponse{}
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[53]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3193,7 +3274,7 @@ func (x *DeleteResponse) String() string {
 func (*DeleteResponse) ProtoMessage() {}
 
 func (x *DeleteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[53]
+	mi := &file_headwater_plugin_v1_plugin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3206,7 +3287,7 @@ func (x *DeleteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteResponse.ProtoReflect.Descriptor instead.
 func (*DeleteResponse) Descriptor() ([]byte, []int) {
-	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{53}
+	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{55}
 }
 
 var File_headwater_plugin_v1_plugin_proto protoreflect.FileDescriptor
@@ -3224,7 +3305,10 @@ const file_headwater_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04sink\x18\x06 \x01(\v2\x19.headwater.plugin.v1.PartR\x04sink\x121\n" +
 	"\x06driver\x18\a \x01(\v2\x19.headwater.plugin.v1.PartR\x06driver\x125\n" +
 	"\aformats\x18\b \x03(\v2\x1b.headwater.plugin.v1.FormatR\aformats\x12!\n" +
-	"\flane_version\x18\t \x01(\rR\vlaneVersion\"s\n" +
+	"\flane_version\x18\t \x01(\rR\vlaneVersion\"\x0f\n" +
+	"\rStatusRequest\",\n" +
+	"\x0eStatusResponse\x12\x1a\n" +
+	"\bcomputes\x18\x01 \x01(\x03R\bcomputes\"s\n" +
 	"\x04Part\x125\n" +
 	"\aoptions\x18\x01 \x03(\v2\x1b.headwater.plugin.v1.OptionR\aoptions\x12\x18\n" +
 	"\alocates\x18\x02 \x01(\bR\alocates\x12\x1a\n" +
@@ -3433,9 +3517,10 @@ const file_headwater_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rRepeatability\x12\x1d\n" +
 	"\x19REPEATABILITY_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18REPEATABILITY_SAME_ORDER\x10\x01\x12\x1e\n" +
-	"\x1aREPEATABILITY_UNREPEATABLE\x10\x022h\n" +
+	"\x1aREPEATABILITY_UNREPEATABLE\x10\x022\xbb\x01\n" +
 	"\rPluginService\x12W\n" +
-	"\bDescribe\x12$.headwater.plugin.v1.DescribeRequest\x1a%.headwater.plugin.v1.DescribeResponse2\xf8\x03\n" +
+	"\bDescribe\x12$.headwater.plugin.v1.DescribeRequest\x1a%.headwater.plugin.v1.DescribeResponse\x12Q\n" +
+	"\x06Status\x12\".headwater.plugin.v1.StatusRequest\x1a#.headwater.plugin.v1.StatusResponse2\xf8\x03\n" +
 	"\rSourceService\x12Q\n" +
 	"\x06Schema\x12\".headwater.plugin.v1.SchemaRequest\x1a#.headwater.plugin.v1.SchemaResponse\x12f\n" +
 	"\rGetPartitions\x12).headwater.plugin.v1.GetPartitionsRequest\x1a*.headwater.plugin.v1.GetPartitionsResponse\x12~\n" +
@@ -3471,159 +3556,163 @@ func file_headwater_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_headwater_plugin_v1_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_headwater_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
+var file_headwater_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_headwater_plugin_v1_plugin_proto_goTypes = []any{
 	(Pushdown)(0),                         // 0: headwater.plugin.v1.Pushdown
 	(Repeatability)(0),                    // 1: headwater.plugin.v1.Repeatability
 	(*DescribeRequest)(nil),               // 2: headwater.plugin.v1.DescribeRequest
 	(*DescribeResponse)(nil),              // 3: headwater.plugin.v1.DescribeResponse
-	(*Part)(nil),                          // 4: headwater.plugin.v1.Part
-	(*Option)(nil),                        // 5: headwater.plugin.v1.Option
-	(*Format)(nil),                        // 6: headwater.plugin.v1.Format
-	(*Target)(nil),                        // 7: headwater.plugin.v1.Target
-	(*RetryAfter)(nil),                    // 8: headwater.plugin.v1.RetryAfter
-	(*End)(nil),                           // 9: headwater.plugin.v1.End
-	(*SchemaRequest)(nil),                 // 10: headwater.plugin.v1.SchemaRequest
-	(*SchemaResponse)(nil),                // 11: headwater.plugin.v1.SchemaResponse
-	(*Scan)(nil),                          // 12: headwater.plugin.v1.Scan
-	(*Filter)(nil),                        // 13: headwater.plugin.v1.Filter
-	(*Partition)(nil),                     // 14: headwater.plugin.v1.Partition
-	(*GetPartitionsRequest)(nil),          // 15: headwater.plugin.v1.GetPartitionsRequest
-	(*GetPartitionsResponse)(nil),         // 16: headwater.plugin.v1.GetPartitionsResponse
-	(*Location)(nil),                      // 17: headwater.plugin.v1.Location
-	(*Locations)(nil),                     // 18: headwater.plugin.v1.Locations
-	(*GetPreferredLocationsRequest)(nil),  // 19: headwater.plugin.v1.GetPreferredLocationsRequest
-	(*GetPreferredLocationsResponse)(nil), // 20: headwater.plugin.v1.GetPreferredLocationsResponse
-	(*ComputeRequest)(nil),                // 21: headwater.plugin.v1.ComputeRequest
-	(*ComputeResponse)(nil),               // 22: headwater.plugin.v1.ComputeResponse
-	(*ReleaseRequest)(nil),                // 23: headwater.plugin.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),               // 24: headwater.plugin.v1.ReleaseResponse
-	(*Output)(nil),                        // 25: headwater.plugin.v1.Output
-	(*CheckRequest)(nil),                  // 26: headwater.plugin.v1.CheckRequest
-	(*CheckResponse)(nil),                 // 27: headwater.plugin.v1.CheckResponse
-	(*BeginRequest)(nil),                  // 28: headwater.plugin.v1.BeginRequest
-	(*BeginResponse)(nil),                 // 29: headwater.plugin.v1.BeginResponse
-	(*Attempt)(nil),                       // 30: headwater.plugin.v1.Attempt
-	(*WriteRequest)(nil),                  // 31: headwater.plugin.v1.WriteRequest
-	(*WriteResponse)(nil),                 // 32: headwater.plugin.v1.WriteResponse
-	(*CommitRequest)(nil),                 // 33: headwater.plugin.v1.CommitRequest
-	(*CommitResponse)(nil),                // 34: headwater.plugin.v1.CommitResponse
-	(*AbortRequest)(nil),                  // 35: headwater.plugin.v1.AbortRequest
-	(*AbortResponse)(nil),                 // 36: headwater.plugin.v1.AbortResponse
-	(*Root)(nil),                          // 37: headwater.plugin.v1.Root
-	(*FileInfo)(nil),                      // 38: headwater.plugin.v1.FileInfo
-	(*StatRequest)(nil),                   // 39: headwater.plugin.v1.StatRequest
-	(*StatResponse)(nil),                  // 40: headwater.plugin.v1.StatResponse
-	(*ListRequest)(nil),                   // 41: headwater.plugin.v1.ListRequest
-	(*ListResponse)(nil),                  // 42: headwater.plugin.v1.ListResponse
-	(*Block)(nil),                         // 43: headwater.plugin.v1.Block
-	(*BlockLocationsRequest)(nil),         // 44: headwater.plugin.v1.BlockLocationsRequest
-	(*BlockLocationsResponse)(nil),        // 45: headwater.plugin.v1.BlockLocationsResponse
-	(*ReadRequest)(nil),                   // 46: headwater.plugin.v1.ReadRequest
-	(*ReadResponse)(nil),                  // 47: headwater.plugin.v1.ReadResponse
-	(*CreateRequest)(nil),                 // 48: headwater.plugin.v1.CreateRequest
-	(*CreateResponse)(nil),                // 49: headwater.plugin.v1.CreateResponse
-	(*RenameRequest)(nil),                 // 50: headwater.plugin.v1.RenameRequest
-	(*RenameResponse)(nil),                // 51: headwater.plugin.v1.RenameResponse
-	(*ExchangeRequest)(nil),               // 52: headwater.plugin.v1.ExchangeRequest
-	(*ExchangeResponse)(nil),              // 53: headwater.plugin.v1.ExchangeResponse
-	(*DeleteRequest)(nil),                 // 54: headwater.plugin.v1.DeleteRequest
-	(*DeleteResponse)(nil),                // 55: headwater.plugin.v1.DeleteResponse
-	nil,                                   // 56: headwater.plugin.v1.Target.OptionsEntry
-	nil,                                   // 57: headwater.plugin.v1.ComputeResponse.CountersEntry
-	nil,                                   // 58: headwater.plugin.v1.Root.OptionsEntry
+	(*StatusRequest)(nil),                 // 4: headwater.plugin.v1.StatusRequest
+	(*StatusResponse)(nil),                // 5: headwater.plugin.v1.StatusResponse
+	(*Part)(nil),                          // 6: headwater.plugin.v1.Part
+	(*Option)(nil),                        // 7: headwater.plugin.v1.Option
+	(*Format)(nil),                        // 8: headwater.plugin.v1.Format
+	(*Target)(nil),                        // 9: headwater.plugin.v1.Target
+	(*RetryAfter)(nil),                    // 10: headwater.plugin.v1.RetryAfter
+	(*End)(nil),                           // 11: headwater.plugin.v1.End
+	(*SchemaRequest)(nil),                 // 12: headwater.plugin.v1.SchemaRequest
+	(*SchemaResponse)(nil),                // 13: headwater.plugin.v1.SchemaResponse
+	(*Scan)(nil),                          // 14: headwater.plugin.v1.Scan
+	(*Filter)(nil),                        // 15: headwater.plugin.v1.Filter
+	(*Partition)(nil),                     // 16: headwater.plugin.v1.Partition
+	(*GetPartitionsRequest)(nil),          // 17: headwater.plugin.v1.GetPartitionsRequest
+	(*GetPartitionsResponse)(nil),         // 18: headwater.plugin.v1.GetPartitionsResponse
+	(*Location)(nil),                      // 19: headwater.plugin.v1.Location
+	(*Locations)(nil),                     // 20: headwater.plugin.v1.Locations
+	(*GetPreferredLocationsRequest)(nil),  // 21: headwater.plugin.v1.GetPreferredLocationsRequest
+	(*GetPreferredLocationsResponse)(nil), // 22: headwater.plugin.v1.GetPreferredLocationsResponse
+	(*ComputeRequest)(nil),                // 23: headwater.plugin.v1.ComputeRequest
+	(*ComputeResponse)(nil),               // 24: headwater.plugin.v1.ComputeResponse
+	(*ReleaseRequest)(nil),                // 25: headwater.plugin.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),               // 26: headwater.plugin.v1.ReleaseResponse
+	(*Output)(nil),                        // 27: headwater.plugin.v1.Output
+	(*CheckRequest)(nil),                  // 28: headwater.plugin.v1.CheckRequest
+	(*CheckResponse)(nil),                 // 29: headwater.plugin.v1.CheckResponse
+	(*BeginRequest)(nil),                  // 30: headwater.plugin.v1.BeginRequest
+	(*BeginResponse)(nil),                 // 31: headwater.plugin.v1.BeginResponse
+	(*Attempt)(nil),                       // 32: headwater.plugin.v1.Attempt
+	(*WriteRequest)(nil),                  // 33: headwater.plugin.v1.WriteRequest
+	(*WriteResponse)(nil),                 // 34: headwater.plugin.v1.WriteResponse
+	(*CommitRequest)(nil),                 // 35: headwater.plugin.v1.CommitRequest
+	(*CommitResponse)(nil),                // 36: headwater.plugin.v1.CommitResponse
+	(*AbortRequest)(nil),                  // 37: headwater.plugin.v1.AbortRequest
+	(*AbortResponse)(nil),                 // 38: headwater.plugin.v1.AbortResponse
+	(*Root)(nil),                          // 39: headwater.plugin.v1.Root
+	(*FileInfo)(nil),                      // 40: headwater.plugin.v1.FileInfo
+	(*StatRequest)(nil),                   // 41: headwater.plugin.v1.StatRequest
+	(*StatResponse)(nil),                  // 42: headwater.plugin.v1.StatResponse
+	(*ListRequest)(nil),                   // 43: headwater.plugin.v1.ListRequest
+	(*ListResponse)(nil),                  // 44: headwater.plugin.v1.ListResponse
+	(*Block)(nil),                         // 45: headwater.plugin.v1.Block
+	(*BlockLocationsRequest)(nil),         // 46: headwater.plugin.v1.BlockLocationsRequest
+	(*BlockLocationsResponse)(nil),        // 47: headwater.plugin.v1.BlockLocationsResponse
+	(*ReadRequest)(nil),                   // 48: headwater.plugin.v1.ReadRequest
+	(*ReadResponse)(nil),                  // 49: headwater.plugin.v1.ReadResponse
+	(*CreateRequest)(nil),                 // 50: headwater.plugin.v1.CreateRequest
+	(*CreateResponse)(nil),                // 51: headwater.plugin.v1.CreateResponse
+	(*RenameRequest)(nil),                 // 52: headwater.plugin.v1.RenameRequest
+	(*RenameResponse)(nil),                // 53: headwater.plugin.v1.RenameResponse
+	(*ExchangeRequest)(nil),               // 54: headwater.plugin.v1.ExchangeRequest
+	(*ExchangeResponse)(nil),              // 55: headwater.plugin.v1.ExchangeResponse
+	(*DeleteRequest)(nil),                 // 56: headwater.plugin.v1.DeleteRequest
+	(*DeleteResponse)(nil),                // 57: headwater.plugin.v1.DeleteResponse
+	nil,                                   // 58: headwater.plugin.v1.Target.OptionsEntry
+	nil,                                   // 59: headwater.plugin.v1.ComputeResponse.CountersEntry
+	nil,                                   // 60: headwater.plugin.v1.Root.OptionsEntry
 }
 var file_headwater_plugin_v1_plugin_proto_depIdxs = []int32{
-	4,  // 0: headwater.plugin.v1.DescribeResponse.source:type_name -> headwater.plugin.v1.Part
-	4,  // 1: headwater.plugin.v1.DescribeResponse.sink:type_name -> headwater.plugin.v1.Part
-	4,  // 2: headwater.plugin.v1.DescribeResponse.driver:type_name -> headwater.plugin.v1.Part
-	6,  // 3: headwater.plugin.v1.DescribeResponse.formats:type_name -> headwater.plugin.v1.Format
-	5,  // 4: headwater.plugin.v1.Part.options:type_name -> headwater.plugin.v1.Option
-	4,  // 5: headwater.plugin.v1.Format.source:type_name -> headwater.plugin.v1.Part
-	4,  // 6: headwater.plugin.v1.Format.sink:type_name -> headwater.plugin.v1.Part
-	56, // 7: headwater.plugin.v1.Target.options:type_name -> headwater.plugin.v1.Target.OptionsEntry
-	37, // 8: headwater.plugin.v1.Target.root:type_name -> headwater.plugin.v1.Root
-	7,  // 9: headwater.plugin.v1.SchemaRequest.target:type_name -> headwater.plugin.v1.Target
-	7,  // 10: headwater.plugin.v1.Scan.target:type_name -> headwater.plugin.v1.Target
-	13, // 11: headwater.plugin.v1.Scan.filters:type_name -> headwater.plugin.v1.Filter
-	13, // 12: headwater.plugin.v1.Filter.operands:type_name -> headwater.plugin.v1.Filter
-	12, // 13: headwater.plugin.v1.GetPartitionsRequest.scan:type_name -> headwater.plugin.v1.Scan
-	14, // 14: headwater.plugin.v1.GetPartitionsResponse.partitions:type_name -> headwater.plugin.v1.Partition
+	6,  // 0: headwater.plugin.v1.DescribeResponse.source:type_name -> headwater.plugin.v1.Part
+	6,  // 1: headwater.plugin.v1.DescribeResponse.sink:type_name -> headwater.plugin.v1.Part
+	6,  // 2: headwater.plugin.v1.DescribeResponse.driver:type_name -> headwater.plugin.v1.Part
+	8,  // 3: headwater.plugin.v1.DescribeResponse.formats:type_name -> headwater.plugin.v1.Format
+	7,  // 4: headwater.plugin.v1.Part.options:type_name -> headwater.plugin.v1.Option
+	6,  // 5: headwater.plugin.v1.Format.source:type_name -> headwater.plugin.v1.Part
+	6,  // 6: headwater.plugin.v1.Format.sink:type_name -> headwater.plugin.v1.Part
+	58, // 7: headwater.plugin.v1.Target.options:type_name -> headwater.plugin.v1.Target.OptionsEntry
+	39, // 8: headwater.plugin.v1.Target.root:type_name -> headwater.plugin.v1.Root
+	9,  // 9: headwater.plugin.v1.SchemaRequest.target:type_name -> headwater.plugin.v1.Target
+	9,  // 10: headwater.plugin.v1.Scan.target:type_name -> headwater.plugin.v1.Target
+	15, // 11: headwater.plugin.v1.Scan.filters:type_name -> headwater.plugin.v1.Filter
+	15, // 12: headwater.plugin.v1.Filter.operands:type_name -> headwater.plugin.v1.Filter
+	14, // 13: headwater.plugin.v1.GetPartitionsRequest.scan:type_name -> headwater.plugin.v1.Scan
+	16, // 14: headwater.plugin.v1.GetPartitionsResponse.partitions:type_name -> headwater.plugin.v1.Partition
 	0,  // 15: headwater.plugin.v1.GetPartitionsResponse.filters:type_name -> headwater.plugin.v1.Pushdown
 	1,  // 16: headwater.plugin.v1.GetPartitionsResponse.repeats:type_name -> headwater.plugin.v1.Repeatability
-	17, // 17: headwater.plugin.v1.Locations.locations:type_name -> headwater.plugin.v1.Location
-	7,  // 18: headwater.plugin.v1.GetPreferredLocationsRequest.target:type_name -> headwater.plugin.v1.Target
-	14, // 19: headwater.plugin.v1.GetPreferredLocationsRequest.partitions:type_name -> headwater.plugin.v1.Partition
-	18, // 20: headwater.plugin.v1.GetPreferredLocationsResponse.partitions:type_name -> headwater.plugin.v1.Locations
-	12, // 21: headwater.plugin.v1.ComputeRequest.scan:type_name -> headwater.plugin.v1.Scan
-	14, // 22: headwater.plugin.v1.ComputeRequest.partition:type_name -> headwater.plugin.v1.Partition
-	57, // 23: headwater.plugin.v1.ComputeResponse.counters:type_name -> headwater.plugin.v1.ComputeResponse.CountersEntry
-	9,  // 24: headwater.plugin.v1.ComputeResponse.end:type_name -> headwater.plugin.v1.End
-	7,  // 25: headwater.plugin.v1.ReleaseRequest.target:type_name -> headwater.plugin.v1.Target
-	7,  // 26: headwater.plugin.v1.Output.target:type_name -> headwater.plugin.v1.Target
-	25, // 27: headwater.plugin.v1.CheckRequest.output:type_name -> headwater.plugin.v1.Output
-	25, // 28: headwater.plugin.v1.BeginRequest.output:type_name -> headwater.plugin.v1.Output
-	25, // 29: headwater.plugin.v1.Attempt.output:type_name -> headwater.plugin.v1.Output
-	30, // 30: headwater.plugin.v1.WriteRequest.attempt:type_name -> headwater.plugin.v1.Attempt
-	9,  // 31: headwater.plugin.v1.WriteRequest.end:type_name -> headwater.plugin.v1.End
-	25, // 32: headwater.plugin.v1.CommitRequest.output:type_name -> headwater.plugin.v1.Output
-	25, // 33: headwater.plugin.v1.AbortRequest.output:type_name -> headwater.plugin.v1.Output
-	58, // 34: headwater.plugin.v1.Root.options:type_name -> headwater.plugin.v1.Root.OptionsEntry
-	37, // 35: headwater.plugin.v1.StatRequest.root:type_name -> headwater.plugin.v1.Root
-	38, // 36: headwater.plugin.v1.StatResponse.file:type_name -> headwater.plugin.v1.FileInfo
-	37, // 37: headwater.plugin.v1.ListRequest.root:type_name -> headwater.plugin.v1.Root
-	38, // 38: headwater.plugin.v1.ListResponse.files:type_name -> headwater.plugin.v1.FileInfo
-	17, // 39: headwater.plugin.v1.Block.locations:type_name -> headwater.plugin.v1.Location
-	37, // 40: headwater.plugin.v1.BlockLocationsRequest.root:type_name -> headwater.plugin.v1.Root
-	38, // 41: headwater.plugin.v1.BlockLocationsRequest.file:type_name -> headwater.plugin.v1.FileInfo
-	43, // 42: headwater.plugin.v1.BlockLocationsResponse.blocks:type_name -> headwater.plugin.v1.Block
-	37, // 43: headwater.plugin.v1.ReadRequest.root:type_name -> headwater.plugin.v1.Root
-	38, // 44: headwater.plugin.v1.ReadRequest.file:type_name -> headwater.plugin.v1.FileInfo
-	37, // 45: headwater.plugin.v1.CreateRequest.root:type_name -> headwater.plugin.v1.Root
-	9,  // 46: headwater.plugin.v1.CreateRequest.end:type_name -> headwater.plugin.v1.End
-	37, // 47: headwater.plugin.v1.RenameRequest.root:type_name -> headwater.plugin.v1.Root
-	37, // 48: headwater.plugin.v1.ExchangeRequest.root:type_name -> headwater.plugin.v1.Root
-	37, // 49: headwater.plugin.v1.DeleteRequest.root:type_name -> headwater.plugin.v1.Root
+	19, // 17: headwater.plugin.v1.Locations.locations:type_name -> headwater.plugin.v1.Location
+	9,  // 18: headwater.plugin.v1.GetPreferredLocationsRequest.target:type_name -> headwater.plugin.v1.Target
+	16, // 19: headwater.plugin.v1.GetPreferredLocationsRequest.partitions:type_name -> headwater.plugin.v1.Partition
+	20, // 20: headwater.plugin.v1.GetPreferredLocationsResponse.partitions:type_name -> headwater.plugin.v1.Locations
+	14, // 21: headwater.plugin.v1.ComputeRequest.scan:type_name -> headwater.plugin.v1.Scan
+	16, // 22: headwater.plugin.v1.ComputeRequest.partition:type_name -> headwater.plugin.v1.Partition
+	59, // 23: headwater.plugin.v1.ComputeResponse.counters:type_name -> headwater.plugin.v1.ComputeResponse.CountersEntry
+	11, // 24: headwater.plugin.v1.ComputeResponse.end:type_name -> headwater.plugin.v1.End
+	9,  // 25: headwater.plugin.v1.ReleaseRequest.target:type_name -> headwater.plugin.v1.Target
+	9,  // 26: headwater.plugin.v1.Output.target:type_name -> headwater.plugin.v1.Target
+	27, // 27: headwater.plugin.v1.CheckRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 28: headwater.plugin.v1.BeginRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 29: headwater.plugin.v1.Attempt.output:type_name -> headwater.plugin.v1.Output
+	32, // 30: headwater.plugin.v1.WriteRequest.attempt:type_name -> headwater.plugin.v1.Attempt
+	11, // 31: headwater.plugin.v1.WriteRequest.end:type_name -> headwater.plugin.v1.End
+	27, // 32: headwater.plugin.v1.CommitRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 33: headwater.plugin.v1.AbortRequest.output:type_name -> headwater.plugin.v1.Output
+	60, // 34: headwater.plugin.v1.Root.options:type_name -> headwater.plugin.v1.Root.OptionsEntry
+	39, // 35: headwater.plugin.v1.StatRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 36: headwater.plugin.v1.StatResponse.file:type_name -> headwater.plugin.v1.FileInfo
+	39, // 37: headwater.plugin.v1.ListRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 38: headwater.plugin.v1.ListResponse.files:type_name -> headwater.plugin.v1.FileInfo
+	19, // 39: headwater.plugin.v1.Block.locations:type_name -> headwater.plugin.v1.Location
+	39, // 40: headwater.plugin.v1.BlockLocationsRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 41: headwater.plugin.v1.BlockLocationsRequest.file:type_name -> headwater.plugin.v1.FileInfo
+	45, // 42: headwater.plugin.v1.BlockLocationsResponse.blocks:type_name -> headwater.plugin.v1.Block
+	39, // 43: headwater.plugin.v1.ReadRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 44: headwater.plugin.v1.ReadRequest.file:type_name -> headwater.plugin.v1.FileInfo
+	39, // 45: headwater.plugin.v1.CreateRequest.root:type_name -> headwater.plugin.v1.Root
+	11, // 46: headwater.plugin.v1.CreateRequest.end:type_name -> headwater.plugin.v1.End
+	39, // 47: headwater.plugin.v1.RenameRequest.root:type_name -> headwater.plugin.v1.Root
+	39, // 48: headwater.plugin.v1.ExchangeRequest.root:type_name -> headwater.plugin.v1.Root
+	39, // 49: headwater.plugin.v1.DeleteRequest.root:type_name -> headwater.plugin.v1.Root
 	2,  // 50: headwater.plugin.v1.PluginService.Describe:input_type -> headwater.plugin.v1.DescribeRequest
-	10, // 51: headwater.plugin.v1.SourceService.Schema:input_type -> headwater.plugin.v1.SchemaRequest
-	15, // 52: headwater.plugin.v1.SourceService.GetPartitions:input_type -> headwater.plugin.v1.GetPartitionsRequest
-	19, // 53: headwater.plugin.v1.SourceService.GetPreferredLocations:input_type -> headwater.plugin.v1.GetPreferredLocationsRequest
-	21, // 54: headwater.plugin.v1.SourceService.Compute:input_type -> headwater.plugin.v1.ComputeRequest
-	23, // 55: headwater.plugin.v1.SourceService.Release:input_type -> headwater.plugin.v1.ReleaseRequest
-	26, // 56: headwater.plugin.v1.SinkService.Check:input_type -> headwater.plugin.v1.CheckRequest
-	28, // 57: headwater.plugin.v1.SinkService.Begin:input_type -> headwater.plugin.v1.BeginRequest
-	31, // 58: headwater.plugin.v1.SinkService.Write:input_type -> headwater.plugin.v1.WriteRequest
-	33, // 59: headwater.plugin.v1.SinkService.Commit:input_type -> headwater.plugin.v1.CommitRequest
-	35, // 60: headwater.plugin.v1.SinkService.Abort:input_type -> headwater.plugin.v1.AbortRequest
-	39, // 61: headwater.plugin.v1.StorageService.Stat:input_type -> headwater.plugin.v1.StatRequest
-	41, // 62: headwater.plugin.v1.StorageService.List:input_type -> headwater.plugin.v1.ListRequest
-	44, // 63: headwater.plugin.v1.StorageService.BlockLocations:input_type -> headwater.plugin.v1.BlockLocationsRequest
-	46, // 64: headwater.plugin.v1.StorageService.Read:input_type -> headwater.plugin.v1.ReadRequest
-	48, // 65: headwater.plugin.v1.StorageService.Create:input_type -> headwater.plugin.v1.CreateRequest
-	50, // 66: headwater.plugin.v1.StorageService.Rename:input_type -> headwater.plugin.v1.RenameRequest
-	52, // 67: headwater.plugin.v1.StorageService.Exchange:input_type -> headwater.plugin.v1.ExchangeRequest
-	54, // 68: headwater.plugin.v1.StorageService.Delete:input_type -> headwater.plugin.v1.DeleteRequest
-	3,  // 69: headwater.plugin.v1.PluginService.Describe:output_type -> headwater.plugin.v1.DescribeResponse
-	11, // 70: headwater.plugin.v1.SourceService.Schema:output_type -> headwater.plugin.v1.SchemaResponse
-	16, // 71: headwater.plugin.v1.SourceService.GetPartitions:output_type -> headwater.plugin.v1.GetPartitionsResponse
-	20, // 72: headwater.plugin.v1.SourceService.GetPreferredLocations:output_type -> headwater.plugin.v1.GetPreferredLocationsResponse
-	22, // 73: headwater.plugin.v1.SourceService.Compute:output_type -> headwater.plugin.v1.ComputeResponse
-	24, // 74: headwater.plugin.v1.SourceService.Release:output_type -> headwater.plugin.v1.ReleaseResponse
-	27, // 75: headwater.plugin.v1.SinkService.Check:output_type -> headwater.plugin.v1.CheckResponse
-	29, // 76: headwater.plugin.v1.SinkService.Begin:output_type -> headwater.plugin.v1.BeginResponse
-	32, // 77: headwater.plugin.v1.SinkService.Write:output_type -> headwater.plugin.v1.WriteResponse
-	34, // 78: headwater.plugin.v1.SinkService.Commit:output_type -> headwater.plugin.v1.CommitResponse
-	36, // 79: headwater.plugin.v1.SinkService.Abort:output_type -> headwater.plugin.v1.AbortResponse
-	40, // 80: headwater.plugin.v1.StorageService.Stat:output_type -> headwater.plugin.v1.StatResponse
-	42, // 81: headwater.plugin.v1.StorageService.List:output_type -> headwater.plugin.v1.ListResponse
-	45, // 82: headwater.plugin.v1.StorageService.BlockLocations:output_type -> headwater.plugin.v1.BlockLocationsResponse
-	47, // 83: headwater.plugin.v1.StorageService.Read:output_type -> headwater.plugin.v1.ReadResponse
-	49, // 84: headwater.plugin.v1.StorageService.Create:output_type -> headwater.plugin.v1.CreateResponse
-	51, // 85: headwater.plugin.v1.StorageService.Rename:output_type -> headwater.plugin.v1.RenameResponse
-	53, // 86: headwater.plugin.v1.StorageService.Exchange:output_type -> headwater.plugin.v1.ExchangeResponse
-	55, // 87: headwater.plugin.v1.StorageService.Delete:output_type -> headwater.plugin.v1.DeleteResponse
-	69, // [69:88] is the sub-list for method output_type
-	50, // [50:69] is the sub-list for method input_type
+	4,  // 51: headwater.plugin.v1.PluginService.Status:input_type -> headwater.plugin.v1.StatusRequest
+	12, // 52: headwater.plugin.v1.SourceService.Schema:input_type -> headwater.plugin.v1.SchemaRequest
+	17, // 53: headwater.plugin.v1.SourceService.GetPartitions:input_type -> headwater.plugin.v1.GetPartitionsRequest
+	21, // 54: headwater.plugin.v1.SourceService.GetPreferredLocations:input_type -> headwater.plugin.v1.GetPreferredLocationsRequest
+	23, // 55: headwater.plugin.v1.SourceService.Compute:input_type -> headwater.plugin.v1.ComputeRequest
+	25, // 56: headwater.plugin.v1.SourceService.Release:input_type -> headwater.plugin.v1.ReleaseRequest
+	28, // 57: headwater.plugin.v1.SinkService.Check:input_type -> headwater.plugin.v1.CheckRequest
+	30, // 58: headwater.plugin.v1.SinkService.Begin:input_type -> headwater.plugin.v1.BeginRequest
+	33, // 59: headwater.plugin.v1.SinkService.Write:input_type -> headwater.plugin.v1.WriteRequest
+	35, // 60: headwater.plugin.v1.SinkService.Commit:input_type -> headwater.plugin.v1.CommitRequest
+	37, // 61: headwater.plugin.v1.SinkService.Abort:input_type -> headwater.plugin.v1.AbortRequest
+	41, // 62: headwater.plugin.v1.StorageService.Stat:input_type -> headwater.plugin.v1.StatRequest
+	43, // 63: headwater.plugin.v1.StorageService.List:input_type -> headwater.plugin.v1.ListRequest
+	46, // 64: headwater.plugin.v1.StorageService.BlockLocations:input_type -> headwater.plugin.v1.BlockLocationsRequest
+	48, // 65: headwater.plugin.v1.StorageService.Read:input_type -> headwater.plugin.v1.ReadRequest
+	50, // 66: headwater.plugin.v1.StorageService.Create:input_type -> headwater.plugin.v1.CreateRequest
+	52, // 67: headwater.plugin.v1.StorageService.Rename:input_type -> headwater.plugin.v1.RenameRequest
+	54, // 68: headwater.plugin.v1.StorageService.Exchange:input_type -> headwater.plugin.v1.ExchangeRequest
+	56, // 69: headwater.plugin.v1.StorageService.Delete:input_type -> headwater.plugin.v1.DeleteRequest
+	3,  // 70: headwater.plugin.v1.PluginService.Describe:output_type -> headwater.plugin.v1.DescribeResponse
+	5,  // 71: headwater.plugin.v1.PluginService.Status:output_type -> headwater.plugin.v1.StatusResponse
+	13, // 72: headwater.plugin.v1.SourceService.Schema:output_type -> headwater.plugin.v1.SchemaResponse
+	18, // 73: headwater.plugin.v1.SourceService.GetPartitions:output_type -> headwater.plugin.v1.GetPartitionsResponse
+	22, // 74: headwater.plugin.v1.SourceService.GetPreferredLocations:output_type -> headwater.plugin.v1.GetPreferredLocationsResponse
+	24, // 75: headwater.plugin.v1.SourceService.Compute:output_type -> headwater.plugin.v1.ComputeResponse
+	26, // 76: headwater.plugin.v1.SourceService.Release:output_type -> headwater.plugin.v1.ReleaseResponse
+	29, // 77: headwater.plugin.v1.SinkService.Check:output_type -> headwater.plugin.v1.CheckResponse
+	31, // 78: headwater.plugin.v1.SinkService.Begin:output_type -> headwater.plugin.v1.BeginResponse
+	34, // 79: headwater.plugin.v1.SinkService.Write:output_type -> headwater.plugin.v1.WriteResponse
+	36, // 80: headwater.plugin.v1.SinkService.Commit:output_type -> headwater.plugin.v1.CommitResponse
+	38, // 81: headwater.plugin.v1.SinkService.Abort:output_type -> headwater.plugin.v1.AbortResponse
+	42, // 82: headwater.plugin.v1.StorageService.Stat:output_type -> headwater.plugin.v1.StatResponse
+	44, // 83: headwater.plugin.v1.StorageService.List:output_type -> headwater.plugin.v1.ListResponse
+	47, // 84: headwater.plugin.v1.StorageService.BlockLocations:output_type -> headwater.plugin.v1.BlockLocationsResponse
+	49, // 85: headwater.plugin.v1.StorageService.Read:output_type -> headwater.plugin.v1.ReadResponse
+	51, // 86: headwater.plugin.v1.StorageService.Create:output_type -> headwater.plugin.v1.CreateResponse
+	53, // 87: headwater.plugin.v1.StorageService.Rename:output_type -> headwater.plugin.v1.RenameResponse
+	55, // 88: headwater.plugin.v1.StorageService.Exchange:output_type -> headwater.plugin.v1.ExchangeResponse
+	57, // 89: headwater.plugin.v1.StorageService.Delete:output_type -> headwater.plugin.v1.DeleteResponse
+	70, // [70:90] is the sub-list for method output_type
+	50, // [50:70] is the sub-list for method input_type
 	50, // [50:50] is the sub-list for extension type_name
 	50, // [50:50] is the sub-list for extension extendee
 	0,  // [0:50] is the sub-list for field type_name
@@ -3640,7 +3729,7 @@ func file_headwater_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headwater_plugin_v1_plugin_proto_rawDesc), len(file_headwater_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   57,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   4,
 		},
