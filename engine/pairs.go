@@ -132,18 +132,18 @@ type combining[V, C any] struct {
 	absorbed int
 }
 
-func (c *combining[V, C]) Add(groups []int32, _ int, v *column.Vector) error {
+func (c *combining[V, C]) Add(groups *aggregate.Groups, v *column.Vector) error {
 	err := c.values.decode(v)
 	if err == nil {
-		c.states, c.absorbed = fold(c.states, groups, c.values.slice, c.create, c.add), c.absorbed+v.Size()
+		c.states, c.absorbed = fold(c.states, groups.IDs, c.values.slice, c.create, c.add), c.absorbed+v.Size()
 	}
 	return err
 }
 
-func (c *combining[V, C]) Merge(groups []int32, _ int, v *column.Vector) error {
+func (c *combining[V, C]) Merge(groups *aggregate.Groups, v *column.Vector) error {
 	err := c.others.decode(v)
 	if err == nil {
-		c.states, c.absorbed = fold(c.states, groups, c.others.slice, func(state C) C { return state }, c.merge), c.absorbed+v.Size()
+		c.states, c.absorbed = fold(c.states, groups.IDs, c.others.slice, func(state C) C { return state }, c.merge), c.absorbed+v.Size()
 	}
 	return err
 }

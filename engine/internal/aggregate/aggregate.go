@@ -21,11 +21,10 @@ type Function interface {
 // An Accumulator holds one state for each group. Groups are numbered from zero,
 // in the order that they first appear.
 type Accumulator interface {
-	// Add folds row i of values into group groups[i], one of count. Values is
-	// nil for a function of no column.
-	Add(groups []int32, count int, values *column.Vector) error
+	// Add folds each row of values into its group. Values is nil for a function of no column.
+	Add(groups *Groups, values *column.Vector) error
 	// Merge is Add for states.
-	Merge(groups []int32, count int, states *column.Vector) error
+	Merge(groups *Groups, states *column.Vector) error
 	// States returns those of groups [from, to), valid until the next call.
 	States(from, to int) (*column.Vector, error)
 	// Size returns the bytes held.
@@ -42,6 +41,7 @@ type Grouping struct {
 	keys         *column.Batch
 	accumulators []Accumulator
 	out          column.Batch
+	groups       Groups
 	numbers      []int32 // zeros without keys; 0, 1, 2... with
 }
 
@@ -79,28 +79,28 @@ func (g *Grouping) Size() int {
 
 // Add folds n rows, given as the key columns and then each function's argument.
 func (g *Grouping) Add(n int, columns []*column.Vector) error {
-	return g.fold(g.assign(n, columns), g.Len(), columns, Accumulator.Add)
+	return g.fold(g.assign(n, columns), columns, Accumulator.Add)
 }
 
 // Merge folds a batch that another grouping emitted.
 func (g *Grouping) Merge(n int, columns []*column.Vector) error {
-	return g.fold(g.assign(n, columns), g.Len(), columns, Accumulator.Merge)
+	return g.fold(g.assign(n, columns), columns, Accumulator.Merge)
 }
 
-func (g *Grouping) assign(n int, columns []*column.Vector) []int32 {
+func (g *Grouping) assign(n int, columns []*column.Vector) *Groups {
 	keyColumns := columns[:len(g.keys.Columns)]
 	if len(keyColumns) == 0 {
 		g.numbers = column.Resize(g.numbers, n)
-		return g.numbers
+		return g.groups.set(g.numbers, 1)
 	}
 	groups, fresh := g.cursor.Insert(keyColumns)
 	g.keys.AppendRows(&column.Batch{Columns: keyColumns}, fresh)
-	return groups
+	return g.groups.set(groups, g.Len())
 }
 
-func (g *Grouping) fold(groups []int32, count int, columns []*column.Vector, step func(Accumulator, []int32, int, *column.Vector) error) error {
+func (g *Grouping) fold(groups *Groups, columns []*column.Vector, step func(Accumulator, *Groups, *column.Vector) error) error {
 	for i, a := range g.accumulators {
-		if err := step(a, groups, count, columns[len(g.keys.Columns)+i]); err != nil {
+		if err := step(a, groups, columns[len(g.keys.Columns)+i]); err != nil {
 			return err
 		}
 	}
@@ -114,7 +114,7 @@ func (g *Grouping) Pass(n int, columns []*column.Vector, emit block.Emit) error 
 		g.numbers = append(g.numbers, int32(i))
 	}
 	defer g.resetStates()
-	if err := g.fold(g.numbers[:n], n, columns, Accumulator.Add); err != nil {
+	if err := g.fold(g.groups.set(g.numbers[:n], n), columns, Accumulator.Add); err != nil {
 		return err
 	}
 	return g.emit(columns[:len(g.keys.Columns)], 0, n, emit)
@@ -161,32 +161,4 @@ func grow[T any](s []T, n int) []T {
 		clear(s[had:])
 	}
 	return s
-}
-
-// present drops the rows whose value is null.
-type present struct {
-	rows, groups []int32
-	values       *column.Vector
-}
-
-func (p *present) of(groups []int32, values *column.Vector) ([]int32, *column.Vector) {
-	if !values.HasNulls() {
-		return groups, values
-	}
-	if p.values == nil || p.values.Type != values.Type {
-		p.values = column.New(values.Type)
-	}
-	whole := *values
-	whole.Valid = nil
-	return p.groupsOf(groups, values), p.values.Take(&whole, p.rows)
-}
-
-func (p *present) groupsOf(groups []int32, values *column.Vector) []int32 {
-	if values == nil || !values.HasNulls() {
-		return groups
-	}
-	p.rows = values.Valid.Rows(p.rows, values.Len)
-	p.groups = column.Resize(p.groups[:0], len(p.rows))
-	column.Gather(column.Cast[byte](p.groups), column.Cast[byte](groups), 4, p.rows)
-	return p.groups
 }

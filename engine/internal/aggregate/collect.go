@@ -24,7 +24,7 @@ func newCollector(list arrow.DataType, kind Builtin) *collector {
 	return &collector{kind: kind, values: column.New(list.(*arrow.ListType).Elem()), out: column.New(list)}
 }
 
-func (c *collector) Add(groups []int32, count int, values *column.Vector) error {
+func (c *collector) Add(groups *Groups, values *column.Vector) error {
 	if c.kind != CollectAll {
 		groups, values = c.present.of(groups, values)
 	}
@@ -32,18 +32,18 @@ func (c *collector) Add(groups []int32, count int, values *column.Vector) error 
 		values = values.Children[0]
 	}
 	c.values.Append(values)
-	c.groups, c.count = append(c.groups, groups...), count
+	c.groups, c.count = append(c.groups, groups.IDs...), groups.Count
 	return nil
 }
 
-func (c *collector) Merge(groups []int32, count int, lists *column.Vector) error {
+func (c *collector) Merge(groups *Groups, lists *column.Vector) error {
 	c.values.Append(lists.Elements())
-	for i, g := range groups {
+	for i, g := range groups.IDs {
 		for range lists.Offsets[i+1] - lists.Offsets[i] {
 			c.groups = append(c.groups, g)
 		}
 	}
-	c.count = count
+	c.count = groups.Count
 	return nil
 }
 

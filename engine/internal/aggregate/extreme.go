@@ -28,8 +28,8 @@ func newExtreme(t arrow.DataType, greatest bool) *extreme {
 	return e
 }
 
-func (e *extreme) Add(groups []int32, count int, values *column.Vector) error {
-	e.best, e.changed = grow(e.best, count), e.changed[:0]
+func (e *extreme) Add(groups *Groups, values *column.Vector) error {
+	e.best, e.changed = grow(e.best, groups.Count), e.changed[:0]
 	groups, values = e.present.of(groups, values)
 	// Until the batch is done, its row i goes by the number base+i.
 	base := int32(e.candidates.Len)
@@ -44,16 +44,16 @@ func (e *extreme) Add(groups []int32, count int, values *column.Vector) error {
 		flip = -1
 	}
 	if keys.WordWidth(values.Type) > 0 {
-		e.bestWords = grow(e.bestWords, count)
+		e.bestWords = grow(e.bestWords, groups.Count)
 		best, bestWords := e.best, e.bestWords
-		for i, word := range e.words.Of(values)[:len(groups)] {
-			if g := groups[i]; word^flip < bestWords[g] || best[g] == 0 {
+		for i, word := range e.words.Of(values)[:len(groups.IDs)] {
+			if g := groups.IDs[i]; word^flip < bestWords[g] || best[g] == 0 {
 				bestWords[g] = word ^ flip
 				win(g, i)
 			}
 		}
 	} else {
-		for i, g := range groups {
+		for i, g := range groups.IDs {
 			holder, row := e.candidates, e.best[g]
 			if row >= base {
 				holder, row = values, row-base
@@ -68,7 +68,7 @@ func (e *extreme) Add(groups []int32, count int, values *column.Vector) error {
 		e.rows = append(e.rows, e.best[g]-base)
 		e.best[g] = base + int32(i)
 	}
-	if e.candidates.AppendRows(values, e.rows); e.candidates.Len > 2*count+64 {
+	if e.candidates.AppendRows(values, e.rows); e.candidates.Len > 2*groups.Count+64 {
 		e.compact()
 	}
 	return nil
@@ -85,8 +85,8 @@ func (e *extreme) compact() {
 	e.candidates, e.spare = e.spare.Take(e.candidates, e.rows), e.candidates
 }
 
-func (e *extreme) Merge(groups []int32, count int, states *column.Vector) error {
-	return e.Add(groups, count, states)
+func (e *extreme) Merge(groups *Groups, states *column.Vector) error {
+	return e.Add(groups, states)
 }
 
 func (e *extreme) States(from, to int) (*column.Vector, error) {

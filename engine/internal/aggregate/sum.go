@@ -3,6 +3,8 @@ package aggregate
 import (
 	"encoding/gob"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
@@ -60,8 +62,8 @@ func (m merging) New(state arrow.DataType) (Accumulator, error) {
 
 type merger struct{ Accumulator }
 
-func (m merger) Add(groups []int32, count int, states *column.Vector) error {
-	return m.Merge(groups, count, states)
+func (m merger) Add(groups *Groups, states *column.Vector) error {
+	return m.Merge(groups, states)
 }
 
 type counter struct {
@@ -69,21 +71,14 @@ type counter struct {
 	present present
 }
 
-func (c *counter) Add(groups []int32, count int, values *column.Vector) error {
-	c.counts = grow(c.counts, count)
-	counts := c.counts
-	if groups = c.present.groupsOf(groups, values); count == 1 {
-		counts[0] += int64(len(groups))
-		return nil
-	}
-	for _, g := range groups {
-		counts[g]++
-	}
+func (c *counter) Add(groups *Groups, values *column.Vector) error {
+	c.counts = grow(c.counts, groups.Count)
+	c.present.groupsOf(groups, values).addSizes(c.counts)
 	return nil
 }
 
-func (c *counter) Merge(groups []int32, count int, states *column.Vector) error {
-	c.counts = grow(c.counts, count)
+func (c *counter) Merge(groups *Groups, states *column.Vector) error {
+	c.counts = grow(c.counts, groups.Count)
 	addAll(c.counts, groups, column.Values[int64](states))
 	return nil
 }
@@ -96,17 +91,18 @@ func (c *counter) States(from, to int) (*column.Vector, error) {
 func (c *counter) Size() int { return 8 * len(c.counts) }
 func (c *counter) Reset()    { c.counts = c.counts[:0] }
 
-func addAll[T int64 | float64](sums []T, groups []int32, values []T) {
-	if len(sums) == 1 {
-		sum := sums[0]
-		for _, x := range values {
-			sum += x
+// addAll does not look for overflow.
+func addAll[T int64 | float64](sums []T, groups *Groups, values []T) {
+	if groups.few() {
+		var l lanes[T]
+		l.add(groups.IDs, values)
+		for id, total := range l.totals(groups.Count) {
+			sums[id] += total
 		}
-		sums[0] = sum
 		return
 	}
-	for i, x := range values[:len(groups)] {
-		sums[groups[i]] += x
+	for i, id := range groups.IDs[:len(values)] {
+		sums[id] += values[i]
 	}
 }
 
@@ -115,13 +111,16 @@ func addAll[T int64 | float64](sums []T, groups []int32, values []T) {
 type adder struct {
 	low  []int64 // or the bits of a float64
 	high []int64
+	// reach bounds every low, and while it is small no sum needs checking.
+	reach uint64
 	// empty marks the groups that have had only nulls. It is left short until a null comes.
 	empty   []bool
 	present present
 	out     *column.Vector
 }
 
-func (a *adder) Add(groups []int32, count int, values *column.Vector) error {
+func (a *adder) Add(groups *Groups, values *column.Vector) error {
+	count := groups.Count
 	if had := len(a.low); values.HasNulls() {
 		a.empty = grow(a.empty, count)
 		for g := had; g < count; g++ {
@@ -132,75 +131,61 @@ func (a *adder) Add(groups []int32, count int, values *column.Vector) error {
 	groups, values = a.present.of(groups, values)
 	if len(a.empty) > 0 {
 		a.empty = grow(a.empty, count)
-		for _, g := range groups {
+		for _, g := range groups.IDs {
 			a.empty[g] = false
+		}
+		if count <= len(groups.IDs) && !slices.Contains(a.empty, true) {
+			a.empty = a.empty[:0]
 		}
 	}
 	switch {
-	case len(groups) == 0:
+	case len(groups.IDs) == 0:
 	case values.Type.ID() == arrow.FLOAT64:
 		addAll(column.Cast[float64](a.low), groups, column.Values[float64](values))
 	case values.Width() == 8:
 		a.addNarrow(groups, column.Values[int64](values))
 	default:
-		return a.addWide(groups, column.Values[decimal128.Num](values))
+		return a.addWide(groups.IDs, column.Values[decimal128.Num](values))
 	}
 	return nil
 }
 
-func (a *adder) Merge(groups []int32, count int, states *column.Vector) error {
-	return a.Add(groups, count, states)
+func (a *adder) Merge(groups *Groups, states *column.Vector) error {
+	return a.Add(groups, states)
 }
 
-func (a *adder) addNarrow(groups []int32, values []int64) {
-	for len(values) > 0 {
-		var done int
-		if len(a.low) == 1 {
-			done = addToOne(&a.low[0], values)
-		} else {
-			done = addToGroups(a.low, groups, values)
-		}
-		if done == len(values) {
-			return
-		}
-		g, x := groups[done], values[done]
-		a.high = grow(a.high, len(a.low))
-		a.low[g] += x
-		a.high[g] += x>>63 | 1
-		groups, values = groups[done+1:], values[done+1:]
+func (a *adder) addNarrow(groups *Groups, values []int64) {
+	if more, each := uint64(len(values)), magnitude(values); each < math.MaxInt64/more && a.reach < math.MaxInt64-each*more {
+		a.reach += each * more
+		addAll(a.low, groups, values)
+		return
 	}
-}
-
-// addToOne and addToGroups stop at a value that would overflow, and return how many they added.
-func addToOne(sum *int64, values []int64) int {
-	total := *sum
+	a.reach = math.MaxInt64
 	for i, x := range values {
-		next := total + x
-		if (total^next)&(x^next) < 0 {
-			*sum = total
-			return i
+		g := groups.IDs[i]
+		sum := a.low[g] + x
+		if (a.low[g]^sum)&(x^sum) < 0 {
+			a.high = grow(a.high, len(a.low))
+			a.high[g] += x>>63 | 1
 		}
-		total = next
+		a.low[g] = sum
 	}
-	*sum = total
-	return len(values)
 }
 
-func addToGroups(sums []int64, groups []int32, values []int64) int {
-	groups = groups[:len(values)]
-	for i, x := range values {
-		sum := &sums[groups[i]]
-		next := *sum + x
-		if (*sum^next)&(x^next) < 0 {
-			return i
-		}
-		*sum = next
+// magnitude returns a bound on the absolute values, within twice the greatest.
+func magnitude(values []int64) uint64 {
+	var a, b, c, d int64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d = a|(values[0]^values[0]>>63), b|(values[1]^values[1]>>63), c|(values[2]^values[2]>>63), d|(values[3]^values[3]>>63)
 	}
-	return len(values)
+	for _, x := range values {
+		a |= x ^ x>>63
+	}
+	return uint64(a|b|c|d) + 1
 }
 
 func (a *adder) addWide(groups []int32, values []decimal128.Num) error {
-	a.high = grow(a.high, len(a.low))
+	a.high, a.reach = grow(a.high, len(a.low)), math.MaxInt64
 	for i, x := range values {
 		g := int(groups[i])
 		sum, ok := decimal.Add(a.wide(g), x)
@@ -258,4 +243,4 @@ func (a *adder) wideStates(exact *arrow.Decimal128Type, from, to int) error {
 }
 
 func (a *adder) Size() int { return 8*len(a.low) + 8*len(a.high) + len(a.empty) }
-func (a *adder) Reset()    { a.low, a.high, a.empty = a.low[:0], a.high[:0], a.empty[:0] }
+func (a *adder) Reset()    { a.low, a.high, a.empty, a.reach = a.low[:0], a.high[:0], a.empty[:0], 0 }

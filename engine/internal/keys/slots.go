@@ -77,7 +77,7 @@ func (t *slots) reserve(n int) {
 		return
 	}
 	old := t.slots
-	t.slots = make([]slot, max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), 2))
+	t.slots = touched[slot](max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), 2))
 	shift, mask := t.shift(), len(t.slots)-1
 	for _, s := range old {
 		if s.id == 0 {

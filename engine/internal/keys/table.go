@@ -10,16 +10,18 @@ import (
 // It is used through a [Cursor]. Once nothing more is inserted, any number of
 // cursors may find keys in it at once. The zero value is empty.
 type Table struct {
+	// A key of one integer is in direct, until they prove too far apart. Any other is in slots.
+	direct direct
 	slots  slots
 	fields []field // how a key of several columns is packed; chosen on the first batch
 }
 
 // Len returns the number of keys.
-func (t *Table) Len() int { return t.slots.count }
+func (t *Table) Len() int { return len(t.direct.words) + t.slots.count }
 
 // Size returns the bytes that the table holds.
 func (t *Table) Size() int {
-	size := t.slots.size()
+	size := 4*len(t.direct.index) + 8*len(t.direct.words) + t.slots.size()
 	for _, f := range t.fields {
 		if f.strings != nil {
 			size += f.strings.Size()
@@ -46,6 +48,7 @@ func (t *Table) Cursor() *Cursor { return &Cursor{table: t} }
 
 // Reset empties the table, which has no other cursor, and keeps its memory.
 func (c *Cursor) Reset() {
+	c.table.direct.reset()
 	c.table.slots.reset()
 	c.known.dictionaries = c.known.dictionaries[:0]
 	for _, inner := range c.strings {
@@ -59,7 +62,8 @@ func (c *Cursor) Reset() {
 // new, in the order of their numbers. Both are valid until the next call.
 func (c *Cursor) Insert(columns []*column.Vector) (ids, fresh []int32) {
 	c.fresh = c.fresh[:0]
-	return c.lookUp(columns, &c.fresh), c.fresh
+	ids = c.lookUp(columns, &c.fresh)
+	return ids, c.fresh
 }
 
 // Find returns the number of each row's key, or -1, valid until the next call.
@@ -73,6 +77,7 @@ func (c *Cursor) lookUp(columns []*column.Vector, fresh *[]int32) []int32 {
 		for i := range c.ids {
 			c.ids[i] = -1
 		}
+	case c.table.slots.count == 0 && len(columns) == 1 && WordWidth(columns[0].Type) > 0 && c.lookUpDirect(columns[0], fresh):
 	case c.known.cover(columns):
 		c.lookUpCombinations(columns, fresh)
 	default:
@@ -80,6 +85,22 @@ func (c *Cursor) lookUp(columns []*column.Vector, fresh *[]int32) []int32 {
 		c.table.slots.lookUp(c.ids, &c.prints, fresh)
 	}
 	return c.ids
+}
+
+// lookUpDirect reports false if the table has had to become a hash table.
+func (c *Cursor) lookUpDirect(v *column.Vector, fresh *[]int32) bool {
+	d, words := &c.table.direct, c.words.Of(v)
+	if fresh == nil {
+		for row := 0; row < v.Len; row++ {
+			row = d.findUntilNew(c.ids, words, v, row)
+		}
+		return true
+	}
+	if d.insert(c.ids, words, v, fresh) {
+		return true
+	}
+	d.moveTo(&c.table.slots)
+	return false
 }
 
 // combinations remembers the number of each combination of dictionary indices,

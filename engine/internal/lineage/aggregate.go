@@ -3,6 +3,7 @@ package lineage
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -106,7 +107,7 @@ func (b *builder) group(input *plan.Node, g grouping) *plan.Node {
 		label = strings.TrimSpace(label + " by " + strings.Join(g.keys, ", "))
 	}
 	phase := func(name string, p operator.Phase, input *plan.Node, columns []string) *plan.Node {
-		node := b.Narrow(name+" "+label, &operator.Aggregate{Functions: functions, Columns: columns, Phase: p}, schema, input)
+		node := b.Narrow(name+" "+label, &operator.Aggregate{Functions: functions, Columns: columns, Phase: p, Rows: input.Estimate.Rows / float64(max(input.Partitions, 1))}, schema, input)
 		if node.Partitioner = input.Partitioner.Within(g.keys); len(g.keys) == 0 {
 			node.Estimate.Rows = 1
 		} else {
@@ -120,6 +121,9 @@ func (b *builder) group(input *plan.Node, g grouping) *plan.Node {
 	}
 	last := operator.Complete
 	if combines {
+		if len(g.keys) > 0 {
+			input = b.lengthen(input)
+		}
 		input, last, arguments = phase("Combine", operator.Partial, input, arguments), operator.Final, column.Names(schema)
 	}
 	if len(g.keys) == 0 {
@@ -128,6 +132,22 @@ func (b *builder) group(input *plan.Node, g grouping) *plan.Node {
 		input = b.Move(plan.Move{Inputs: []*plan.Node{input}, Columns: [][]string{g.keys}, Rule: plan.HashPartitioner(nil, g.partitions), InPieces: true})[0]
 	}
 	return guessGrouped(phase("Aggregate", last, input, arguments))
+}
+
+// combinedRows is how long a task may get so that it sees more of each key's rows.
+const combinedRows = 4 << 20
+
+// lengthen merges the many short partitions of a large input, where every task runs in one place anyway.
+func (b *builder) lengthen(input *plan.Node) *plan.Node {
+	tasks := b.Parallelism * int(math.Ceil(input.Estimate.Rows/combinedRows/float64(b.Parallelism)))
+	if input.Estimate.Rows < combinedRows/4 || input.Partitions < 2*tasks || !b.OneProcess {
+		return input
+	}
+	groups := make([][]int, tasks)
+	for partition := range input.Partitions {
+		groups[partition%tasks] = append(groups[partition%tasks], partition)
+	}
+	return b.regroup("", plan.OneToOne, input, groups)
 }
 
 // guessGrouped supposes that a group has four rows.

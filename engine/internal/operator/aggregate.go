@@ -14,6 +14,8 @@ type Aggregate struct {
 	// Columns names the input's keys, then each function's argument, or "" for none.
 	Columns []string
 	Phase   Phase
+	// Rows is about how many each partition of a Partial aggregate reads.
+	Rows float64
 }
 
 // A Phase is an aggregate's place around a shuffle.
@@ -27,10 +29,12 @@ const (
 )
 
 const (
-	// partialGroups keeps the table of a partial aggregate in the cache.
-	partialGroups = 1 << 17
-	// Combining goes on only while each group stands for this many rows.
-	leastReduction = 1.5
+	// cachedGroups is about how many groups stay in a core's cache.
+	cachedGroups = 1 << 15
+	// A partial aggregate may outgrow the cache up to this size, if that will shrink its rows.
+	maxPartialBytes = 32 << 20
+	// Combining pays only while fewer than this share of the rows start a group.
+	worthwhileShare = 2.0 / 3
 	// A grouping too large for memory is cut into this many.
 	spillBuckets = 32
 	// Past this depth, it is a few huge groups that do not fit, and no cut can help.
@@ -52,7 +56,7 @@ func (a *Aggregate) Compute(c *task.Context, n *task.Node, partition int, emit t
 	fold := func(b *column.Batch) error { return g.Add(b.Len, g.arguments(b)) }
 	switch a.Phase {
 	case Partial:
-		return g.combine(func(emit task.Emit) error { return c.Read(input, partition, emit) }, emit)
+		return g.combine(func(emit task.Emit) error { return c.Read(input, partition, emit) }, a.Rows, emit)
 	case Final:
 		fold = g.merge
 	}
@@ -86,21 +90,32 @@ func (g *aggregating) arguments(b *column.Batch) []*column.Vector {
 
 func (g *aggregating) merge(states *column.Batch) error { return g.Merge(states.Len, states.Columns) }
 
-// combine reduces rows before a shuffle, and gives up if that does not pay.
-func (g *aggregating) combine(input task.Input, emit task.Emit) error {
+// combine reduces rows before a shuffle. Once its groups outgrow the cache, the
+// share of rows that start one tells whether to go on, start afresh or give up.
+func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit) error {
 	rows, worthwhile := 0, true
 	err := input(func(b *column.Batch) error {
 		if !worthwhile {
 			return g.Pass(b.Len, g.arguments(b), emit)
 		}
+		before := g.Len()
 		if err := g.Add(b.Len, g.arguments(b)); err != nil {
 			return err
 		}
 		rows += b.Len
-		if fits := g.held.Resize(g.Size()); fits && g.Len() < partialGroups {
+		fits := g.held.Resize(g.Size())
+		if fits && g.Len() < cachedGroups {
 			return nil
 		}
-		worthwhile, rows = g.keys == 0 || float64(rows) >= leastReduction*float64(g.Len()), 0
+		groups := float64(g.Len())
+		lately, overall := (groups-float64(before))/float64(b.Len), groups/float64(rows)
+		// If keys come in runs the share never falls, and old groups are of no use.
+		// If they come at random, it is the share of all keys that are yet to be seen.
+		inRuns, keys := overall <= worthwhileShare && lately > 0.9*overall, groups/(1-lately)
+		if fits && !inRuns && keys <= expected/2 && keys/groups*float64(g.Size()) <= maxPartialBytes {
+			return nil
+		}
+		worthwhile, rows = g.keys == 0 || overall <= worthwhileShare, 0
 		return g.Drain(emit)
 	})
 	if err != nil {

@@ -40,6 +40,8 @@ type Capacity struct {
 	TaskMemory int64
 	// Broadcast is the most memory that a side of a join may take on every worker.
 	Broadcast int64
+	// OneProcess says that no task gains from being near its data.
+	OneProcess bool
 }
 
 // NewID returns a number that nothing else of this engine has.

@@ -45,7 +45,7 @@ const (
 // Capacity implements [Backend].
 func (l *Local) Capacity() plan.Capacity {
 	budget := l.Worker.Budget
-	return plan.Capacity{Parallelism: l.Worker.Cores, TaskMemory: budget.Share(l.Worker.Cores).Limit(), Broadcast: min(budget.Limit()/8, localBroadcast)}
+	return plan.Capacity{Parallelism: l.Worker.Cores, TaskMemory: budget.Share(l.Worker.Cores).Limit(), Broadcast: min(budget.Limit()/8, localBroadcast), OneProcess: true}
 }
 
 // Run implements [Backend].

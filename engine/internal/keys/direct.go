@@ -1,0 +1,128 @@
+package keys
+
+import (
+	"math"
+
+	"github.com/headwater/headwater/sdk/column"
+)
+
+// A direct numbers integers that lie close together by indexing an array, which
+// is an eighth of the size of a hash table and keeps their order in memory.
+type direct struct {
+	least int64
+	index []int32 // by distance from least: one more than the key's number, or 0
+	words []int64 // by number
+	null  int32   // one more than the number of null, or 0
+}
+
+const (
+	maxDirect = 1 << 21
+	// directPerRow keeps a few rows far apart from paying for a large array.
+	directPerRow = 256
+)
+
+func (d *direct) reset() {
+	if len(d.words) > len(d.index)/16 {
+		clear(d.index)
+	} else {
+		d.each(func(word int64, _ int32) { d.index[word-d.least] = 0 })
+	}
+	d.index, d.words, d.null = d.index[:0], d.words[:0], 0
+}
+
+func (d *direct) each(f func(word int64, id int32)) {
+	for id, word := range d.words {
+		if int32(id)+1 != d.null {
+			f(word, int32(id))
+		}
+	}
+}
+
+// insert numbers the rows of v, and reports false, having changed nothing that
+// matters, if their words are too far apart.
+func (d *direct) insert(ids []int32, words []int64, v *column.Vector, fresh *[]int32) bool {
+	had, null := len(d.words), d.null
+	for row := 0; ; row++ {
+		if row = d.findUntilNew(ids, words, v, row); row == len(ids) {
+			return true
+		}
+		switch at := uint64(words[row] - d.least); {
+		case v.IsNull(row):
+			d.null = int32(len(d.words)) + 1
+		case at < uint64(len(d.index)):
+			d.index[at] = int32(len(d.words)) + 1
+		case d.widen(words, v):
+			d.index[words[row]-d.least] = int32(len(d.words)) + 1
+		default:
+			d.words, d.null, *fresh = d.words[:had], null, (*fresh)[:0]
+			return false
+		}
+		ids[row], d.words, *fresh = int32(len(d.words)), append(d.words, words[row]), append(*fresh, int32(row))
+	}
+}
+
+// findUntilNew numbers rows from the one given, and returns the first whose key is not known.
+func (d *direct) findUntilNew(ids []int32, words []int64, v *column.Vector, row int) int {
+	index, least, valid := d.index, d.least, v.Valid
+	for words = words[:len(ids)]; row < len(words); row++ {
+		var id int32
+		if at := uint64(words[row] - least); at < uint64(len(index)) {
+			id = index[at]
+		}
+		if len(valid) > 0 && !valid.Get(row) {
+			id = d.null
+		}
+		if ids[row] = id - 1; id == 0 {
+			break
+		}
+	}
+	return row
+}
+
+// widen makes the index cover a batch too, with room to grow upward.
+func (d *direct) widen(words []int64, v *column.Vector) bool {
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
+	cover := func(word int64, _ int32) { least, greatest = min(least, word), max(greatest, word) }
+	d.each(cover)
+	for row, word := range words {
+		if !v.IsNull(row) {
+			cover(word, 0)
+		}
+	}
+	span, limit := uint64(greatest-least), uint64(min(maxDirect, directPerRow*(len(words)+len(d.words))))
+	if span >= limit {
+		return false
+	}
+	d.each(func(word int64, _ int32) { d.index[word-d.least] = 0 })
+	size := max(span+span/4+1, min(2*uint64(len(d.index)), limit))
+	if size > uint64(cap(d.index)) {
+		d.index = touched[int32](int(size))
+	}
+	// The arithmetic may wrap, as every distance from least does too.
+	d.least, d.index = least-int64(size-span-1)/8, d.index[:size]
+	d.each(func(word int64, id int32) { d.index[word-d.least] = id + 1 })
+	return true
+}
+
+// moveTo puts the keys into an empty hash table, under the same numbers.
+func (d *direct) moveTo(t *slots) {
+	var (
+		prints fingerprints
+		fresh  []int32
+	)
+	prints.resize(len(d.words))
+	copy(prints.low, column.Cast[uint64](d.words))
+	if clear(prints.high); d.null > 0 {
+		prints.low[d.null-1], prints.high[d.null-1] = 0, 1
+	}
+	t.lookUp(make([]int32, len(d.words)), &prints, &fresh)
+	*d = direct{}
+}
+
+// touched returns zeros that have been written. Reading fresh memory before
+// writing it takes two page faults, and the second interrupts every core.
+func touched[T any](n int) []T {
+	s := make([]T, n)
+	clear(s)
+	return s
+}
