@@ -49,10 +49,16 @@ func decodeDeltas[T int32 | int64](buffer *[]byte, data []byte, n int) (rest []b
 		for ; len(widths) > 0 && len(out) > 0; widths = widths[1:] {
 			width, deltas := int(widths[0]), out[:min(each, len(out))]
 			switch {
-			case width > 8*size || (len(deltas)*width+7)/8 > len(data):
+			case width > 64 || (len(deltas)*width+7)/8 > len(data):
 				return nil, errValues
 			case width == 0:
 				clear(deltas)
+			case width > 8*size: // DuckDB lets the deltas of 32-bit integers take 33 bits
+				wide := make([]int64, len(deltas))
+				bitpack.Unpack(wide, data, uint(width))
+				for i, delta := range wide {
+					deltas[i] = T(delta)
+				}
 			default:
 				bitpack.Unpack(deltas, data, uint(width))
 			}
