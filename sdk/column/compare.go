@@ -127,7 +127,7 @@ func compareNumbers[T number](out Bitmap, a []T, op Comparison, b []T) {
 }
 
 func orderNumbers[T number](a, b T) int {
-	//nolint:staticcheck // x != x is the test for NaN, and folds away for integers
+	//nolint:gocritic // x != x is the test for NaN, and folds away for integers
 	return int(bit(a > b)|bit(a != a)) - int(bit(a < b)|bit(b != b))
 }
 

@@ -19,6 +19,8 @@ import (
 // maxHeaderSize allows for long strings in a page's statistics.
 const maxHeaderSize = 64 << 20
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // deprecated for writers, but common in files
+
 var errLevels = meta.Corrupt("a page's levels are malformed")
 
 // A page is a header and its place in the file.
@@ -30,7 +32,7 @@ type page struct {
 func (p page) end() int64 { return p.offset + int64(p.Compressed) }
 
 func (p page) indexed() bool {
-	return p.Encoding == format.RLEDictionary || p.Encoding == format.PlainDictionary
+	return p.Encoding == format.RLEDictionary || p.Encoding == plainDictionary
 }
 
 func (l *leaf) header(offset int64) (page, error) {
@@ -53,7 +55,7 @@ func (l *leaf) header(offset int64) (page, error) {
 // the given values are left, and notes where the dictionary is.
 func (l *leaf) dataPage(offset, values int64) (page, error) {
 	for {
-		if values <= 0 || offset >= l.window.end {
+		if values <= 0 || offset >= l.end {
 			return page{}, meta.Corrupt("its pages hold fewer values than declared")
 		}
 		p, err := l.header(offset)
@@ -207,7 +209,7 @@ const (
 
 func (l *leaf) loadDictionary() error {
 	p := l.dictionaryPage
-	if p.offset == 0 || p.Encoding != format.Plain && p.Encoding != format.PlainDictionary {
+	if p.offset == 0 || p.Encoding != format.Plain && p.Encoding != plainDictionary {
 		return meta.Corrupt("it lacks its dictionary")
 	}
 	data, err := l.body(p)

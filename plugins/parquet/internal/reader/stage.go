@@ -132,7 +132,8 @@ func (st *stage) test() column.Bitmap {
 // appendRows adds to dst the given rows of the stage's column i, or all if rows is nil.
 func (st *stage) appendRows(dst *column.Vector, i int, rows []int32, s *scratch) {
 	v := st.batch.Columns[i]
-	if v.Dict != nil && column.KindOf(v.Type) != column.Bytes {
+	switch {
+	case v.Dict != nil && column.KindOf(v.Type) != column.Bytes:
 		start, indices := dst.Len, s.pick(column.Values[int32](v), rows)
 		dst.AppendRows(v.Dict, indices)
 		if valid := v.Valid; v.HasNulls() {
@@ -142,9 +143,9 @@ func (st *stage) appendRows(dst *column.Vector, i int, rows []int32, s *scratch)
 			}
 			setValidity(dst, start, valid, len(indices))
 		}
-	} else if rows == nil {
+	case rows == nil:
 		dst.Append(v)
-	} else {
+	default:
 		dst.AppendRows(v, rows)
 	}
 }

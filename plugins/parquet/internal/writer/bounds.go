@@ -58,7 +58,7 @@ func floatBounds[T float32 | float64](dst, v *column.Vector) {
 		if x < least {
 			least = x
 		}
-		if !(x <= greatest) {
+		if x > greatest || math.IsNaN(float64(x)) {
 			if greatest = x; math.IsNaN(float64(x)) {
 				break
 			}
