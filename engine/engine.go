@@ -67,6 +67,9 @@ type Options struct {
 	// PluginPath lists the folders of plugins that are not bundled. The default
 	// is $HEADWATER_PLUGIN_PATH, or else the user's plugin folder.
 	PluginPath []string
+	// PluginLock, unless nil, holds the SHA-256 in hex of each outside plugin, by
+	// name. No other may run, and New fails if one is missing or differs.
+	PluginLock map[string]string
 	// Log gets each line that a plugin prints. By default they are dropped.
 	Log io.Writer
 }
@@ -106,7 +109,10 @@ func New(options Options) (*Engine, error) {
 		return nil, fmt.Errorf("the memory budget is %d bytes; it must be 1MiB or more", options.Memory)
 	}
 	e := &Engine{options: options}
-	plugins := host.New(host.Config{Bundled: bundled, Path: options.PluginPath, Log: options.Log})
+	plugins := host.New(host.Config{Bundled: bundled, Path: options.PluginPath, Lock: options.PluginLock, Log: options.Log})
+	if err := plugins.CheckLock(); err != nil {
+		return nil, err
+	}
 	e.worker = task.NewWorker("driver", cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)), options.Memory, cmp.Or(options.TempDir, os.TempDir()), plugins)
 	local := scheduler.NewLocal(e.worker)
 	e.use(local, local)

@@ -9,6 +9,9 @@ import (
 // PluginInfo describes a plugin: its name, version, schemes, formats and options.
 type PluginInfo = host.Info
 
+// A PluginPart is one source, sink or storage of a plugin, with its options.
+type PluginPart = host.Part
+
 // A RequestError is a mistake in a [Source] or a [Sink], such as an unknown
 // scheme, format or option.
 type RequestError = host.RequestError

@@ -29,7 +29,10 @@ type Source struct {
 	Format string
 	// MinPartitions asks for at least about so many. By default the plan suits the machine.
 	MinPartitions int
-	Options       sdk.Options
+	// MaxConcurrency, if positive, caps how many partitions a worker reads at
+	// once. The source may have a lower cap of its own.
+	MaxConcurrency int
+	Options        sdk.Options
 }
 
 // Read returns the rows of a source, as [As] converts them. It asks the source
@@ -41,7 +44,7 @@ func Read[T any](ctx context.Context, e *Engine, s Source) Dataset[T] {
 				return nil, &RequestError{Message: err.Error()}
 			}
 		}
-		return e.planner.Read(ctx, host.Request{URL: s.URL, Format: s.Format, Options: s.Options, Settings: e.options.Settings}, s.MinPartitions)
+		return e.planner.Read(ctx, host.Request{URL: s.URL, Format: s.Format, Options: s.Options, Settings: e.options.Settings}, s.MinPartitions, s.MaxConcurrency)
 	}))
 }
 

@@ -73,7 +73,10 @@ func engineFlags(cmd *cobra.Command, options *engine.Options) {
 
 // withEngine calls use with an engine, which it then closes.
 func withEngine(options engine.Options, use func(*engine.Engine) error) error {
-	if options.Log = os.Stderr; options.Memory == 0 {
+	if options.Log == nil {
+		options.Log = os.Stderr
+	}
+	if options.Memory == 0 {
 		options.Memory = engine.DefaultMemory()
 	}
 	// Garbage counts too, so the collector works harder as the budget fills.
@@ -97,9 +100,14 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) add(cmd *cobra.Command) {
+	f.addRequest(cmd)
+	cmd.Flags().Var(atLeast(1, &f.source.MinPartitions), "min-partitions", "ask for at least about so many partitions")
+}
+
+// addRequest adds the flags that decide which rows there are, not how they are cut.
+func (f *sourceFlags) addRequest(cmd *cobra.Command) {
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.Flags().StringVar(&f.source.Format, "format", "", "the files' format (default: by their suffix)")
-	cmd.Flags().Var(atLeast(1, &f.source.MinPartitions), "min-partitions", "ask for at least about so many partitions")
 	cmd.Flags().StringArrayVar(&f.options, "opt", nil, "an option of the source as `key=value`; ${env:NAME} is expanded")
 }
 
@@ -118,7 +126,7 @@ func (f *sourceFlags) at(url string) (source engine.Source, err error) {
 }
 
 // read calls use with the rows at a URL.
-func (f *sourceFlags) read(cmd *cobra.Command, url string, options engine.Options, use func(engine.Dataset[engine.Row]) error) error {
+func (f *sourceFlags) read(cmd *cobra.Command, url string, options engine.Options, use func(*engine.Engine, engine.Dataset[engine.Row]) error) error {
 	source, err := f.at(url)
 	if err != nil {
 		return err
@@ -128,6 +136,6 @@ func (f *sourceFlags) read(cmd *cobra.Command, url string, options engine.Option
 		if err := rows.Err(); err != nil {
 			return err
 		}
-		return use(rows)
+		return use(e, rows)
 	})
 }

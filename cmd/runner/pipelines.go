@@ -1,8 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,17 +10,20 @@ import (
 	"github.com/headwater/headwater/engine"
 	"github.com/headwater/headwater/engine/event"
 	"github.com/headwater/headwater/engine/pipeline"
-	"github.com/headwater/headwater/engine/report"
+	"github.com/headwater/headwater/engine/progress"
 )
 
 // pipelineFlags are those of every command that takes a pipeline file.
 type pipelineFlags struct {
 	vars    []string
 	options engine.Options
+	// unlocked ignores the file's lock of plugins.
+	unlocked bool
 }
 
 func (f *pipelineFlags) add(cmd *cobra.Command) {
 	cmd.Args = cobra.ExactArgs(1)
+	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "a variable's value, as `name=text`")
 }
 
@@ -34,6 +37,11 @@ func (f *pipelineFlags) load(path string, use func(*pipeline.Pipeline, *engine.E
 	if err != nil {
 		return err
 	}
+	if !f.unlocked {
+		if f.options.PluginLock, err = pipeline.LoadLock(path); err != nil {
+			return err
+		}
+	}
 	f.options.Settings = p.Settings
 	return withEngine(f.options, func(e *engine.Engine) error { return use(p, e) })
 }
@@ -45,47 +53,25 @@ func dryFlags() *pipelineFlags {
 
 func runCommand() *cobra.Command {
 	var (
-		flags      pipelineFlags
-		reportPath string
+		flags    pipelineFlags
+		watching watchFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "run FILE",
 		Short:   "Run a pipeline file",
-		Example: "  runner run examples/orders.yaml\n  runner run nightly.yaml --var day=2026-03-01 --memory 2GiB --report run.json",
+		Example: "  runner run examples/orders.yaml\n  runner run nightly.yaml --var day=2026-03-01 --memory 2GiB --report run.html",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.options.Log = watching.log()
 			return flags.load(args[0], func(p *pipeline.Pipeline, e *engine.Engine) error {
-				e.Subscribe(announceCheckpoints)
-				return reporting(e, reportPath, func() error { return p.Run(cmd.Context(), e, os.Stdout) })
+				return watching.watch(e, args[0], true, func(stdout io.Writer) error { return p.Run(cmd.Context(), e, stdout) })
 			})
 		},
 	}
 	flags.add(cmd)
 	engineFlags(cmd, &flags.options)
 	cmd.Flags().StringVar(&flags.options.CheckpointDir, "checkpoint-dir", "", "the `URL` of a folder for reliable checkpoints")
-	cmd.Flags().StringVar(&reportPath, "report", "", "write what the run did to `FILE`.json")
+	watching.add(cmd)
 	return cmd
-}
-
-func announceCheckpoints(happened event.Event) {
-	if written, ok := happened.(event.CheckpointWritten); ok {
-		fmt.Fprintf(os.Stderr, "checkpoint of %s: %s\n", written.Dataset, written.URL)
-	}
-}
-
-// reporting calls run, and writes its report if there is a path, even if it fails.
-func reporting(e *engine.Engine, path string, run func() error) error {
-	if path == "" {
-		return run()
-	}
-	f, err := os.Create(path)
-	if err != nil {
-		return usageError{fmt.Errorf("--report: %w", err)}
-	}
-	r := report.New()
-	e.Subscribe(r.Observe)
-	err = run()
-	r.End(err)
-	return errors.Join(err, r.WriteJSON(f), f.Close())
 }
 
 func checkCommand() *cobra.Command {
@@ -106,10 +92,22 @@ func explainCommand() *cobra.Command {
 	flags := dryFlags()
 	cmd := &cobra.Command{
 		Use:     "explain FILE",
-		Short:   "Show a pipeline's stages, partitioners and pushdown, running nothing",
+		Short:   "Show a pipeline's stages, partitioners and pushdown, with advice, running nothing",
 		Example: "  runner explain examples/orders.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.load(args[0], func(p *pipeline.Pipeline, e *engine.Engine) error { return p.Explain(cmd.Context(), e, os.Stdout) })
+			return flags.load(args[0], func(p *pipeline.Pipeline, e *engine.Engine) error {
+				var advice []event.Advice
+				e.Subscribe(func(happened event.Event) {
+					if a, ok := happened.(event.Advice); ok {
+						advice = append(advice, a)
+					}
+				})
+				if err := p.Explain(cmd.Context(), e, os.Stdout); err != nil || len(advice) == 0 {
+					return err
+				}
+				fmt.Println()
+				return progress.New(os.Stdout).Advise(advice)
+			})
 		},
 	}
 	flags.add(cmd)

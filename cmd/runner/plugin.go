@@ -16,7 +16,7 @@ func pluginCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(pluginListCommand())
+	cmd.AddCommand(pluginListCommand(), pluginDescribeCommand(), pluginNewCommand(), pluginTestCommand(), pluginLockCommand())
 	return cmd
 }
 

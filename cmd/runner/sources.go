@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 func catCommand() *cobra.Command {
 	var (
 		flags         sourceFlags
+		watching      watchFlags
 		options       engine.Options
 		columns       []string
 		where, output string
@@ -24,7 +26,8 @@ func catCommand() *cobra.Command {
 		Example: `  runner cat sales/ --where "day >= DATE '2026-01-01'" --select city --select "price * 2 AS double" --limit 20` +
 			"\n  runner cat 'logs/*.gz' --format text --output jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.read(cmd, args[0], options, func(rows engine.Dataset[engine.Row]) error {
+			options.Log = watching.log()
+			return flags.read(cmd, args[0], options, func(e *engine.Engine, rows engine.Dataset[engine.Row]) error {
 				if partition >= 0 {
 					rows = rows.OnlyPartitions(partition)
 				}
@@ -37,12 +40,16 @@ func catCommand() *cobra.Command {
 				if limit >= 0 {
 					rows = rows.Limit(limit)
 				}
-				return rows.Print(cmd.Context(), os.Stdout, output)
+				return watching.watch(e, engine.Redact(args[0]), watching.verbose, func(stdout io.Writer) error {
+					return rows.Print(cmd.Context(), stdout, output)
+				})
 			})
 		},
 	}
 	flags.add(cmd)
+	watching.add(cmd)
 	engineFlags(cmd, &options)
+	cmd.Flags().Var(atLeast(1, &flags.source.MaxConcurrency), "max-concurrency", "read at most so many partitions at once")
 	cmd.Flags().StringArrayVar(&columns, "select", nil, "a column to print, as an `EXPR` with an optional AS name")
 	cmd.Flags().StringVar(&where, "where", "", "keep the source's rows for which `EXPR` is true")
 	cmd.Flags().Var(atLeast(0, &limit), "limit", "stop after so many rows")
@@ -68,7 +75,7 @@ func schemaCommand() *cobra.Command {
 		Short:   "Print the columns of a source",
 		Example: "  runner schema sales/\n  runner schema export.txt --format csv --opt delimiter=';'",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.read(cmd, args[0], engine.Options{}, func(rows engine.Dataset[engine.Row]) error {
+			return flags.read(cmd, args[0], engine.Options{}, func(_ *engine.Engine, rows engine.Dataset[engine.Row]) error {
 				type column struct{ Column, Type string }
 				var columns []column
 				for _, f := range rows.Schema().Fields() {
@@ -101,7 +108,7 @@ func partitionsCommand() *cobra.Command {
 		Short:   "Print the partitions of a source, and the hosts that hold them",
 		Example: "  runner partitions hdfs:///logs/2026 --min-partitions 8 --output jsonl",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.read(cmd, args[0], engine.Options{}, func(rows engine.Dataset[engine.Row]) error {
+			return flags.read(cmd, args[0], engine.Options{}, func(_ *engine.Engine, rows engine.Dataset[engine.Row]) error {
 				properties, err := rows.Properties(cmd.Context())
 				if err != nil {
 					return err

@@ -67,7 +67,7 @@ func Load(path string, vars map[string]string) (*Pipeline, error) {
 
 // Parse is [Load] for a file's content, and the name that mistakes give it.
 func Parse(name string, content io.Reader, vars map[string]string) (*Pipeline, error) {
-	source, err := io.ReadAll(io.LimitReader(transform.NewReader(content, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
+	source, err := io.ReadAll(io.LimitReader(asUTF8(content), maxFileSize+1))
 	if err == nil && len(source) > maxFileSize {
 		err = fmt.Errorf("a pipeline file has %d bytes at most", maxFileSize)
 	}
@@ -82,6 +82,10 @@ func Parse(name string, content io.Reader, vars map[string]string) (*Pipeline, e
 	p := &Pipeline{notebook: notebook{file: name}, Settings: map[string]sdk.Options{}, byName: map[string]*dataset{}}
 	p.parse(root, vars)
 	return p, nil
+}
+
+func asUTF8(text io.Reader) io.Reader {
+	return transform.NewReader(text, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
 func (p *Pipeline) parse(root *value, vars map[string]string) {

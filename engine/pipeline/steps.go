@@ -38,6 +38,7 @@ var stepKinds = []*stepKind{
 		field{name: "url", help: "a file, a folder, a glob or a plugin's URL", shape: nameShape, required: true},
 		formatField, optionsField,
 		field{name: "min_partitions", help: "ask for at least about this many partitions", shape: countShape},
+		field{name: "max_concurrency", help: "read at most this many partitions at once", shape: countShape},
 	)}},
 	{field: field{name: "from", help: "start from another dataset", shape: nameShape}, uses: func(v *value) []*value { return []*value{v} }},
 	{
@@ -178,7 +179,10 @@ func partitions(v *value) []engine.ShuffleOption {
 }
 
 func sourceOf(v *value) engine.Source {
-	return engine.Source{URL: v.main("url").text, Format: v.get("format").String(), MinPartitions: int(v.get("min_partitions").count()), Options: v.get("options").options()}
+	return engine.Source{
+		URL: v.main("url").text, Format: v.get("format").String(), Options: v.get("options").options(),
+		MinPartitions: int(v.get("min_partitions").count()), MaxConcurrency: int(v.get("max_concurrency").count()),
+	}
 }
 
 func sinkOf(v *value) engine.Sink {

@@ -22,7 +22,7 @@ type optionSplitter struct {
 
 // take returns the options of one part, and notes their secrets in the endpoint.
 func (s *optionSplitter) take(p *plugin, part *pb.Part) sdk.Options {
-	if !slices.Contains(s.plugins, p) {
+	if p.used.Store(true); !slices.Contains(s.plugins, p) {
 		s.plugins = append(s.plugins, p)
 	}
 	options := sdk.Options{}

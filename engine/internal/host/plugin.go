@@ -19,6 +19,7 @@ type plugin struct {
 	path, version, socket string
 
 	known atomic.Pointer[knowledge]
+	used  atomic.Bool // by a request
 
 	mu      sync.Mutex
 	current *process

@@ -21,12 +21,12 @@ import (
 )
 
 type read struct {
-	endpoint      host.Endpoint
-	minPartitions int
+	endpoint                      host.Endpoint
+	minPartitions, maxConcurrency int
 }
 
 // Read returns the rows of a source, and asks it only for its schema.
-func (p *Planner) Read(ctx context.Context, request host.Request, minPartitions int) (*Node, error) {
+func (p *Planner) Read(ctx context.Context, request host.Request, minPartitions, maxConcurrency int) (*Node, error) {
 	if request.Format == checkpoint.Format || request.Format == "" && strings.HasSuffix(strings.TrimRight(request.URL, "/"), checkpoint.Suffix) {
 		return p.readCheckpoint(ctx, request)
 	}
@@ -41,7 +41,7 @@ func (p *Planner) Read(ctx context.Context, request host.Request, minPartitions 
 	if err := distinctNames(schema); err != nil {
 		return nil, fmt.Errorf("%s: %w", endpoint, err)
 	}
-	return rowWise(read{endpoint, minPartitions}, schema), nil
+	return rowWise(read{endpoint, minPartitions, maxConcurrency}, schema), nil
 }
 
 // unknownRows is the guess for a partition whose source gives none.
@@ -64,6 +64,9 @@ func (r read) plan(n *Node, d Demand) recipe {
 		}
 		b.planner.holdScan(scan, source, answer.State)
 		scan.Filters, scan.State, scan.Partitions, scan.MaxConcurrency = nil, answer.State, answer.Partitions, answer.MaxConcurrency
+		if r.maxConcurrency > 0 && (scan.MaxConcurrency <= 0 || r.maxConcurrency < scan.MaxConcurrency) {
+			scan.MaxConcurrency = r.maxConcurrency
+		}
 		for i, condition := range offered.filters {
 			if answer.Filters[i] != sdk.Unapplied {
 				scan.Filters = append(scan.Filters, condition)
@@ -107,6 +110,9 @@ func (r read) label(scan *operator.Scan, schema *arrow.Schema, rest []*expr.Expr
 	}
 	if scan.Limit > 0 {
 		label += fmt.Sprintf("; limit: %d", scan.Limit)
+	}
+	if scan.MaxConcurrency > 0 {
+		label += fmt.Sprintf("; %d at once", scan.MaxConcurrency)
 	}
 	return label
 }
