@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"golang.org/x/term"
@@ -34,7 +33,7 @@ func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
 	switch schema := d.node.Schema; format {
 	case "table":
 		var width int
-		if f, ok := w.(*os.File); ok {
+		if f, ok := w.(interface{ Fd() uintptr }); ok {
 			width, _, _ = term.GetSize(int(f.Fd()))
 		}
 		p = table.NewWriter(w, schema, width)

@@ -39,7 +39,7 @@ func execute() int {
 
 	root, parsed := rootCommand(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateRequiredFlags()
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		parsed = err == nil
 		return err
 	}
@@ -61,9 +61,11 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "runner",
 		Short:         "Headwater reads sources through plugins, and runs pipelines over them",
+		Example:       "  runner cat sales.parquet --limit 10\n  runner explain nightly.yaml\n  runner run nightly.yaml --report run.html\n  source <(runner completion bash)",
+		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(runCommand(), checkCommand(), explainCommand(), catCommand(), schemaCommand(), partitionsCommand(), pluginCommand())
+	root.AddCommand(runCommand(), checkCommand(), explainCommand(), catCommand(), schemaCommand(), partitionsCommand(), pluginCommand(), pipelineSchemaCommand())
 	return root
 }
 

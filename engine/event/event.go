@@ -36,7 +36,10 @@ type StageStarted struct {
 	// Nodes is the pipelined chain, each node after its inputs.
 	Nodes []Node
 	Tasks int
-	Time  time.Time
+	// Parallelism is how many tasks can run at once, and TaskMemory the bytes that each may hold.
+	Parallelism int
+	TaskMemory  int64
+	Time        time.Time
 }
 
 // A Node is one operator of a stage.
@@ -51,6 +54,10 @@ type Node struct {
 	Inputs     []int64
 	// Stage is the stage whose output this node reads, or 0.
 	Stage int64
+	// Dependency is how it reads that or its Inputs, as in engine.Properties.
+	Dependency string
+	// HeavyKeys are the commonest keys of the shuffle that it reads, if some stand out.
+	HeavyKeys []HeavyKey
 	// Level is the storage level, and Checkpoint the kind of checkpoint, if any.
 	Level, Checkpoint string
 }

@@ -148,15 +148,26 @@ func (p *Pipeline) Check(ctx context.Context, e *engine.Engine) error {
 	return err
 }
 
-// plan plans together the datasets that do not wait for a write.
+// plan plans together the datasets that do not wait for a write. If that shows
+// all the uses of each, the engine's subscribers get advice.
 func (b *build) plan(datasets []*dataset) error {
 	var tables []engine.Any
+	complete := true
 	for _, d := range datasets {
+		if _, runs := d.output(); !runs {
+			complete = false
+		}
 		if !b.waits(d) {
 			tables = append(tables, b.table(d))
+		} else if slices.ContainsFunc(d.upstream(), func(d *dataset) bool { return !b.waits(d) }) {
+			complete = false
 		}
 	}
-	return b.engine.Plan(b.ctx, tables...)
+	if !complete {
+		return b.engine.Plan(b.ctx, tables...)
+	}
+	_, err := b.engine.Advise(b.ctx, tables...)
+	return err
 }
 
 func (b *build) waits(d *dataset) bool {

@@ -1,17 +1,21 @@
-// Package report sums up an engine's events.
+// Package report sums up an engine's events: as advice, as a line, as JSON and as a page.
 package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/headwater/headwater/engine/event"
+	"github.com/headwater/headwater/engine/internal/units"
 	"github.com/headwater/headwater/sdk"
 )
 
-// A Report is what a run did. Subscribe its Observe to an engine, and read it once the jobs have ended.
+// A Report is what a run did. Subscribe its Observe to an engine, and call End once the jobs have ended.
 type Report struct {
+	// Title says what ran, such as a pipeline's file.
+	Title       string  `json:"title,omitempty"`
 	WallSeconds float64 `json:"wall_seconds"`
 	// Shuffles counts those whose map side ran.
 	Shuffles     int   `json:"shuffles"`
@@ -24,11 +28,18 @@ type Report struct {
 	Datasets map[string]*Dataset    `json:"datasets"`
 	// Counters holds all else that sources counted.
 	Counters map[string]int64 `json:"counters"`
-	Error    string           `json:"error,omitempty"`
+	Stages   []*Stage         `json:"stages"`
+	Cache    []*Cache         `json:"cache"`
+	// PluginSeconds is the time that tasks spent waiting on each plugin.
+	PluginSeconds map[string]float64 `json:"plugin_seconds"`
+	Advice        []event.Advice     `json:"advice"`
+	Error         string             `json:"error,omitempty"`
 
 	start    time.Time
 	shuffles map[int64]bool
 	nodes    map[int64]event.Node
+	stages   map[int64]*Stage
+	caches   map[int64]*Cache // by node
 }
 
 // A Dataset is the work done on one named dataset.
@@ -46,6 +57,8 @@ type Dataset struct {
 func New() *Report {
 	return &Report{
 		Locality: map[event.Locality]int{}, Datasets: map[string]*Dataset{}, Counters: map[string]int64{},
+		Stages: []*Stage{}, Cache: []*Cache{}, PluginSeconds: map[string]float64{}, Advice: []event.Advice{},
+		stages: map[int64]*Stage{}, caches: map[int64]*Cache{},
 		start: time.Now(), shuffles: map[int64]bool{}, nodes: map[int64]event.Node{},
 	}
 }
@@ -54,7 +67,7 @@ func New() *Report {
 func (r *Report) Observe(happened event.Event) {
 	switch e := happened.(type) {
 	case event.StageStarted:
-		if e.Kind == "shuffle" {
+		if r.startStage(e); e.Kind == "shuffle" {
 			r.shuffles[e.Stage] = true
 			r.Shuffles = len(r.shuffles)
 		}
@@ -63,6 +76,12 @@ func (r *Report) Observe(happened event.Event) {
 				r.dataset(n.Dataset).Partitions = n.Partitions
 			}
 		}
+	case event.StageEnded:
+		if s := r.stages[e.Stage]; s != nil {
+			s.end(e)
+		}
+	case event.Advice:
+		r.add(e, true)
 	case event.TaskEnded:
 		r.observeTask(e)
 	case event.CheckpointWritten:
@@ -71,6 +90,17 @@ func (r *Report) Observe(happened event.Event) {
 }
 
 func (r *Report) observeTask(t event.TaskEnded) {
+	s := r.stages[t.Stage]
+	if s == nil { // it started before the report was subscribed
+		return
+	}
+	s.observe(t)
+	for plugin, waited := range t.PluginTime {
+		r.PluginSeconds[plugin] += waited.Seconds()
+	}
+	for _, block := range t.Cached {
+		r.cache(block.Node).store(block)
+	}
 	if t.Attempt > 0 {
 		r.TaskRetries++
 	}
@@ -94,6 +124,7 @@ func (r *Report) observeTask(t event.TaskEnded) {
 	}
 	for id, count := range t.CacheHits {
 		r.dataset(r.nodes[id].Dataset).CacheHits += count
+		r.cache(id).Hits += count
 	}
 	for _, cached := range t.Cached {
 		if cached.NoRoom {
@@ -113,11 +144,28 @@ func (r *Report) dataset(name string) *Dataset {
 	return d
 }
 
-// End records the end of the run, and its error if it failed.
+// End records the end of the run, and its error if it failed, and completes the advice.
 func (r *Report) End(err error) {
+	r.advise()
 	if r.WallSeconds = time.Since(r.start).Seconds(); err != nil {
 		r.Error = err.Error()
 	}
+}
+
+// Summary returns the run in one line.
+func (r *Report) Summary() string {
+	outcome := "done in"
+	if r.Error != "" {
+		outcome = "stopped after"
+	}
+	line := fmt.Sprintf("%s %s: %s, %s, %s read", outcome, units.Seconds(r.WallSeconds), units.Of(len(r.Stages), "stage"), units.Of(r.Tasks, "task"), units.Bytes(r.BytesRead))
+	if r.SpilledBytes > 0 {
+		line += ", " + units.Bytes(r.SpilledBytes) + " spilled"
+	}
+	if r.TaskRetries > 0 {
+		line += fmt.Sprintf(", %d retried", r.TaskRetries)
+	}
+	return line
 }
 
 // WriteJSON writes the report.

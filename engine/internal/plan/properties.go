@@ -25,6 +25,17 @@ func (d Dependency) String() string {
 	return [...]string{"one-to-one", "range", "prune", "many-to-one", "gather", "shuffle"}[d]
 }
 
+// dependency returns how n reads its inputs, or its exchange.
+func (n *Node) dependency() Dependency {
+	switch {
+	case n.exchange != nil && n.shuffle().Moves:
+		return Shuffled
+	case n.exchange != nil && !n.exchange.byMap:
+		return Gathered
+	}
+	return n.Dependency
+}
+
 // Properties are a dataset as Spark describes one, but for preferred locations.
 type Properties struct {
 	// Compute is the label of its operator.
@@ -45,14 +56,8 @@ func (g *Graph) Properties(root *Node) (p Properties) {
 			return
 		}
 		p.Compute = cmp.Or(p.Compute, n.Label)
-		switch kind = max(kind, n.Dependency); {
-		case n.exchange != nil && n.shuffle().Moves:
-			kind = Shuffled
-		case n.exchange != nil && !n.exchange.byMap:
-			kind = max(kind, Gathered)
-		}
 		for _, input := range drawn(n) {
-			follow(input, kind)
+			follow(input, max(kind, n.dependency()))
 		}
 	}
 	follow(root, OneToOne)

@@ -88,12 +88,13 @@ func (g *Graph) freeze(nodes []*Node) *Stage {
 	frozen := make(map[*Node]*task.Node, len(nodes))
 	for _, n := range nodes {
 		t := &task.Node{Spec: task.Spec{ID: n.ID, Partitions: n.Partitions, Op: n.Op}, Schema: n.Schema}
-		described := event.Node{ID: n.ID, Label: n.Label, Partitions: n.Partitions}
+		described := event.Node{ID: n.ID, Label: n.Label, Partitions: n.Partitions, Dependency: n.dependency().String()}
 		for _, input := range n.Inputs {
 			t.Inputs, described.Inputs = append(t.Inputs, frozen[input]), append(described.Inputs, input.ID)
 		}
 		if n.exchange != nil {
 			t.Shuffle, described.Stage = g.describeShuffle(n), n.shuffle().ID
+			described.HeavyKeys = n.shuffle().heavyKeys()
 		}
 		if n.Marks != nil {
 			t.Dataset, described.Dataset, described.Final = n.Marks.Name, n.Marks.Name, n.Marks.Final

@@ -145,8 +145,13 @@ func (j *Job) submit(ctx context.Context, g goal, stage *plan.Stage, output task
 			}
 		}
 	}
-	j.Publish(event.StageStarted{Job: j.id, Stage: g.id, Kind: g.kind, Nodes: stage.Described, Tasks: len(partitions), Time: time.Now()})
+	j.Publish(event.StageStarted{
+		Job: j.id, Stage: g.id, Kind: g.kind, Nodes: stage.Described, Tasks: len(partitions),
+		Parallelism: j.Graph.Parallelism, TaskMemory: j.Graph.TaskMemory, Time: time.Now(),
+	})
+	stopWatching := j.watch(g.id, set.Stage)
 	err = j.Backend.Run(ctx, set)
+	stopWatching()
 	j.Publish(event.StageEnded{Job: j.id, Stage: g.id, Err: errors.Join(err, lost), Time: time.Now()})
 	return lost, err
 }

@@ -104,8 +104,11 @@ func (c *Context) Receiving(emit Emit) Emit {
 		if err := c.Err(); err != nil || b.Len == 0 {
 			return err
 		}
-		c.Result.RowsIn += int64(b.Len)
-		c.Result.BytesIn += int64(b.Size())
+		rows, bytes := int64(b.Len), int64(b.Size())
+		c.Result.RowsIn += rows
+		c.Result.BytesIn += bytes
+		c.stage.RowsIn.Add(rows)
+		c.stage.BytesIn.Add(bytes)
 		return emit(b)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -50,6 +51,8 @@ type Stage struct {
 	// Nodes has each node after its inputs. The last feeds Output.
 	Nodes  []*Node
 	Output Output
+	// RowsIn and BytesIn count what this process's attempts have taken in so far.
+	RowsIn, BytesIn atomic.Int64
 
 	mu      sync.Mutex
 	shared  map[int64]*shared
