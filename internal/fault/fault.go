@@ -70,7 +70,7 @@ func ToStatus(err error) error {
 
 // FromStatus undoes [ToStatus]. It returns any other error as it is.
 func FromStatus(err error) error {
-	sent, ok := err.(interface{ GRPCStatus() *status.Status }) //nolint:errorlint // a wrapped status is part of some other message
+	sent, ok := err.(interface{ GRPCStatus() *status.Status }) // a wrapped status is part of some other message
 	if !ok {
 		return err
 	}

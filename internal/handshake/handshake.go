@@ -15,7 +15,8 @@ const (
 	// Version is the protocol's. It changes only when old plugins cannot work.
 	Version = 1
 	// CookieKey is set to CookieValue in the environment of a process that a host started.
-	CookieKey, CookieValue = "HEADWATER_PLUGIN", "headwater"
+	CookieKey   = "HEADWATER_PLUGIN"
+	CookieValue = "headwater"
 	// AttachVariable lists plugins that are already running, as NAME=SOCKET,...
 	AttachVariable = "HEADWATER_ATTACH"
 	// Lifeline is the plugin's descriptor of a socket that closes with its host.

@@ -74,7 +74,7 @@ func (c *child) start() (socket string, err error) {
 		StartTimeout:        3 * h.config.Patience,
 		UnixSocketConfig:    &goplugin.UnixSocketConfig{TempDir: handshake.TempDir()},
 		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, dir string) (runner.Runner, error) {
-			c.cmd.Env, c.dir = append(spec.Env, c.cmd.Env...), dir //nolint:gocritic // ours go last, so that they win
+			c.cmd.Env, c.dir = append(spec.Env, c.cmd.Env...), dir // ours go last, so that they win
 			return c, nil
 		},
 	})
