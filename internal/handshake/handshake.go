@@ -15,7 +15,8 @@ const (
 	// Version is the protocol's. It changes only when old plugins cannot work.
 	Version = 1
 	// CookieKey is set to CookieValue in the environment of a process that a host started.
-	CookieKey   = "HEADWATER_PLUGIN"
+	CookieKey = "HEADWATER_PLUGIN"
+	// CookieValue is no secret: it only tells a start by a host from one by hand.
 	CookieValue = "headwater"
 	// AttachVariable lists plugins that are already running, as NAME=SOCKET,...
 	AttachVariable = "HEADWATER_ATTACH"
