@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/headwater/headwater/internal/fault"
 	"github.com/headwater/headwater/internal/handshake"
+	"github.com/headwater/headwater/internal/heap"
 	"github.com/headwater/headwater/internal/transport"
 	"github.com/headwater/headwater/sdk/column"
 	pb "github.com/headwater/headwater/sdk/proto/headwater/plugin/v1"
@@ -60,24 +60,6 @@ type server struct {
 	computes atomic.Int64
 }
 
-// heapFloor is never touched, so it takes no memory. Counting as live, it keeps
-// the collector from running at every few batches while the heap is small.
-var heapFloor []byte //nolint:unused // it only has to be live
-
-// collectLess has the collector wait for about 32 MiB more than it would.
-func collectLess() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	// Making the floor starts a collection, which a short job can do without.
-	// So the first comes at 8 times the usual 4 MiB, and the floor after it.
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new([64]byte), func(percent int) {
-		heapFloor = make([]byte, 16<<20)
-		debug.SetGCPercent(percent)
-	}, usual)
-}
-
 func (s *server) serveHost() error {
 	lifeline, err := transport.OpenSocket(handshake.Lifeline)
 	if err != nil {
@@ -92,7 +74,7 @@ func (s *server) serveHost() error {
 		exitWithHost()
 	}()
 
-	collectLess()
+	heap.CollectLess()
 
 	// go-plugin swaps these for pipes, which lose a crashing plugin's last words.
 	stdout, stderr := os.Stdout, os.Stderr

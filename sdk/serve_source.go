@@ -152,7 +152,9 @@ func (s sourceServer) Compute(request *pb.ComputeRequest, stream pb.SourceServic
 		return sendErr
 	})
 	task := Task{Scan: scan, State: request.State, Partition: partitionFrom(request.Partition), Memory: request.Memory}
-	err = source.Compute(ctx, task, out)
+	if task.Hints, err = filtersFrom(request.Hints); err == nil {
+		err = source.Compute(ctx, task, out)
+	}
 	if errors.Is(err, ErrEnough) {
 		err = nil
 	}

@@ -101,6 +101,10 @@ type Task struct {
 	Partition Partition
 	// Memory is the bytes of the engine's budget that this call may use.
 	Memory int64
+	// Hints are filters that the engine learned while running, such as the keys
+	// that a join can match. It will drop the rows that fail them, so a source
+	// may leave those out, or not.
+	Hints []Filter
 }
 
 // A Location is a host, and its rack if known.

@@ -80,7 +80,7 @@ func withEngine(options engine.Options, use func(*engine.Engine) error) error {
 		options.Memory = engine.DefaultMemory()
 	}
 	// Garbage counts too, so the collector works harder as the budget fills.
-	const runtimeAllowance = 48 << 20
+	const runtimeAllowance = 64 << 20
 	debug.SetMemoryLimit(options.Memory + runtimeAllowance)
 	e, err := engine.New(options)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/headwater/headwater/engine"
 	"github.com/headwater/headwater/engine/pipeline"
+	"github.com/headwater/headwater/internal/heap"
 	"github.com/headwater/headwater/plugins"
 )
 
@@ -27,6 +28,7 @@ const (
 
 func main() {
 	engine.Init(plugins.Bundled()...)
+	heap.CollectLess()
 	os.Exit(execute())
 }
 

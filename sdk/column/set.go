@@ -9,7 +9,7 @@ func inIntegers[T int32 | int64](values []T) Predicate {
 	for _, x := range values {
 		low, high = min(low, x), max(high, x)
 	}
-	if span := uint64(high) - uint64(low); span < uint64(min(max(128*len(values), 1<<23), 1<<30)) {
+	if span := uint64(high) - uint64(low); span < uint64(min(max(512*len(values), 1<<23), 1<<30)) {
 		return inRange(values, low, span)
 	}
 	// Empty cells hold the least value, which is tested apart.
@@ -18,20 +18,32 @@ func inIntegers[T int32 | int64](values []T) Predicate {
 	for i := range cells {
 		cells[i] = low
 	}
+	hash := func(x T) uint64 { return uint64(x) * 0x9e3779b97f4a7c15 }
 	find := func(x T) *T {
-		at := int(uint64(x) * 0x9e3779b97f4a7c15 >> (shift & 63))
+		at := int(hash(x) >> (shift & 63))
 		for bit(cells[at] != x)&bit(cells[at] != low) != 0 {
 			at = (at + 1) & (len(cells) - 1)
 		}
 		return &cells[at]
 	}
+	// Most rows are ruled out, without a branch, by a bitmap of the values' hashes.
+	coarse := max(min(shift-3, 64-14), 33)
+	hashes := make(Bitmap, 1<<(64-coarse)/8)
 	for _, x := range values {
 		*find(x) = x
+		hashes.Set(int(hash(x)>>coarse), true)
 	}
+	var places []int32
 	return func(out Bitmap, v *Vector) Bitmap {
-		out = out.Resize(v.Len)
-		rows := Values[T](v)
-		out.build(v.Len, func(i int) byte { return bit(*find(rows[i]) == rows[i]) | bit(rows[i] == low) })
+		places = Resize(places[:0], v.Len)
+		rows, to := Values[T](v), places
+		for i, x := range rows[:len(to)] {
+			to[i] = int32(hash(x) >> (coarse & 63))
+		}
+		out = out.Gather(0, hashes, to)
+		for _, i := range out.Rows(to, v.Len) {
+			out.Set(int(i), *find(rows[i]) == rows[i] || rows[i] == low)
+		}
 		return out
 	}
 }

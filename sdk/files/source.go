@@ -151,6 +151,11 @@ func (s *source) decode(ctx context.Context, pieces []piece, task sdk.Task, out 
 		return err
 	}
 	task.Scan = hideKeys(task.Scan, keys.Schema)
+	for _, hint := range task.Hints {
+		if f, ok := s.decoder.(Filterer); ok && !slices.ContainsFunc(hint.Columns(), not(task.Schema.HasField)) && f.Pushdown(task.Schema, hint) != sdk.Unapplied {
+			task.Filters = append(slices.Clip(task.Filters), hint)
+		}
+	}
 	named := slices.Contains(task.Columns, sdk.FileNameColumn)
 	for i, p := range pieces {
 		if named {

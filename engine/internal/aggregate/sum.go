@@ -172,18 +172,6 @@ func (a *adder) addNarrow(groups *Groups, values []int64) {
 	}
 }
 
-// magnitude returns a bound on the absolute values, within twice the greatest.
-func magnitude(values []int64) uint64 {
-	var a, b, c, d int64
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a|(values[0]^values[0]>>63), b|(values[1]^values[1]>>63), c|(values[2]^values[2]>>63), d|(values[3]^values[3]>>63)
-	}
-	for _, x := range values {
-		a |= x ^ x>>63
-	}
-	return uint64(a|b|c|d) + 1
-}
-
 func (a *adder) addWide(groups []int32, values []decimal128.Num) error {
 	a.high, a.reach = grow(a.high, len(a.low)), math.MaxInt64
 	for i, x := range values {

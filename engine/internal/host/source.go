@@ -180,12 +180,16 @@ func (s *Source) Compute(ctx context.Context, task sdk.Task, emit func(*column.B
 		}
 		return projector.Emit(b)
 	}
+	hints, err := filterMessages(task.Hints)
+	if err != nil {
+		return nil, sdk.Permanent(err)
+	}
 	err = s.once(ctx, func(r route, target *pb.Target) error {
 		scan.Target = target
 		return r.stream(ctx, func(lane *transport.Lane, id uint64) error {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			request := &pb.ComputeRequest{Scan: scan, State: task.State, Partition: partitionMessage(task.Partition), Memory: task.Memory, Lane: id}
+			request := &pb.ComputeRequest{Scan: scan, State: task.State, Partition: partitionMessage(task.Partition), Memory: task.Memory, Lane: id, Hints: hints}
 			stream, err := pb.NewSourceServiceClient(r.conn).Compute(ctx, request)
 			if err != nil {
 				return err

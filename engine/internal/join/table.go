@@ -13,6 +13,9 @@ import (
 // A Table indexes the rows of the build side by key. A row with a null in its
 // key matches nothing. Once built, it may be probed from many goroutines.
 type Table struct {
+	// Shared says that the table serves all of the probe side, and so is worth more work to build.
+	Shared bool
+
 	// Keys are numbered by dense, if they are integers close together, or else by hashed.
 	dense  denseSet
 	hashed keys.Table
@@ -59,7 +62,7 @@ func (t *Table) number(columns []*column.Vector) int {
 	n := columns[0].Len
 	t.ids, t.dense.cells = column.Resize(t.ids[:0], n), t.dense.cells[:0]
 	if v := columns[0]; len(columns) == 1 && n > 0 && keys.WordWidth(v.Type) > 0 {
-		if count, ok := t.dense.build(t.ids, t.words.Of(v), v); ok {
+		if count, ok := t.dense.build(t.ids, t.words.Of(v), v, t.Shared); ok {
 			return count
 		}
 	}
@@ -71,6 +74,9 @@ func (t *Table) number(columns []*column.Vector) int {
 	for from := 0; from < n; from += step {
 		ids, _ := t.cursor.Insert((&column.Batch{Len: n, Columns: columns}).Slice(from, min(from+step, n)).Columns)
 		copy(t.ids[from:], ids)
+	}
+	if t.Shared {
+		t.hashed.Seal()
 	}
 	return t.hashed.Len()
 }
@@ -93,18 +99,25 @@ type denseCell struct {
 	before  int32
 }
 
-// maxSparseness is the most bits that a denseSet spends on each row.
-const maxSparseness = 128
+// The most integers that a denseSet covers for each row.
+const (
+	maxSparseness    = 128
+	sharedSparseness = 512
+	maxSharedSpan    = 1 << 25
+)
 
-func (d *denseSet) build(ids []int32, words []int64, v *column.Vector) (count int, ok bool) {
+func (d *denseSet) build(ids []int32, words []int64, v *column.Vector, shared bool) (count int, ok bool) {
 	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
 	for row, word := range words {
 		if !v.IsNull(row) {
 			least, greatest = min(least, word), max(greatest, word)
 		}
 	}
-	span := uint64(greatest - least)
-	if least > greatest || span >= maxSparseness*uint64(len(words)) {
+	span, limit := uint64(greatest-least), maxSparseness*len(words)
+	if shared {
+		limit = max(limit, min(sharedSparseness*len(words), maxSharedSpan))
+	}
+	if least > greatest || span >= uint64(limit) {
 		return 0, false
 	}
 	d.least, d.cells = least, column.Resize(d.cells[:0], int(span/32)+1)
@@ -146,3 +159,8 @@ func (d *denseSet) members(rows []int32, words []int64) []int32 {
 
 // Unique reports whether no two rows have the same key.
 func (t *Table) Unique() bool { return t.unique }
+
+// Distinct returns one row of each key that can match.
+func (t *Table) Distinct() []int32 {
+	return slices.DeleteFunc(slices.Clone(t.first), func(row int32) bool { return row < 0 })
+}

@@ -74,6 +74,12 @@ func TestTableNumbersEqualKeysAlike(t *testing.T) {
 				}
 			}
 			if rapid.IntRange(0, 5).Draw(t, "reset") == 5 {
+				table.Seal()
+				sifting := table.Cursor()
+				sifting.prints.sifting = true
+				if !slices.Equal(sifting.Find(b.Columns), ids) {
+					t.Fatal("the Bloom filter lost a key")
+				}
 				cursor.Reset()
 				distinct.Reset()
 				buckets = nil

@@ -16,6 +16,8 @@ type fingerprints struct {
 	high []uint32
 	// long has the bytes of the long keys, and is nil if no row is long.
 	long *column.Vector
+	// sifting says that most keys of the last chunk were missing from a sealed table.
+	sifting bool
 }
 
 const (
@@ -39,6 +41,7 @@ type slots struct {
 	slots []slot
 	count int
 	long  *column.Vector
+	bloom bloom
 }
 
 const (
@@ -50,7 +53,7 @@ const (
 
 func (t *slots) reset() {
 	clear(t.slots)
-	t.count = 0
+	t.count, t.bloom = 0, nil
 	if t.long != nil {
 		t.long.Reset()
 	}
@@ -65,9 +68,7 @@ func (t *slots) size() int {
 	return size
 }
 
-func home(low uint64, high uint32, shift uint) int {
-	return int(mix(low, uint64(high)) * 0x94d049bb133111eb >> (shift & 63))
-}
+func hashOf(low uint64, high uint32) uint64 { return mix(low, uint64(high)) * 0x94d049bb133111eb }
 
 func (t *slots) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slots) - 1))) }
 
@@ -83,7 +84,7 @@ func (t *slots) reserve(n int) {
 		if s.id == 0 {
 			continue
 		}
-		at := home(s.low, min(s.high, isLong), shift)
+		at := int(hashOf(s.low, min(s.high, isLong)) >> (shift & 63))
 		for t.slots[at].id != 0 {
 			at = (at + 1) & mask
 		}
@@ -104,28 +105,21 @@ func (t *slots) lookUp(ids []int32, f *fingerprints, fresh *[]int32) {
 }
 
 func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]int32) {
-	table, shift, mask := t.slots, t.shift(), len(t.slots)-1
-	lows, highs := f.low[first:][:len(ids)], f.high[first:][:len(ids)]
-	for i := range ids {
-		ids[i] = int32(home(lows[i], highs[i], shift))
-	}
-	if len(table) > cachedSlots {
-		prefetch(table, ids)
-	}
-	// The first pass has no branch to mispredict: it settles the keys that are
-	// in their home slot, and lists the rest.
 	var (
-		rest  [chunk]int32
-		count int
+		table, mask = t.slots, len(t.slots) - 1
+		lows, highs = f.low[first:][:len(ids)], f.high[first:][:len(ids)]
+		rest        [chunk]int32
+		count       int
 	)
-	for i, at := range ids {
-		s := &table[at]
-		id, missed := s.id-1, 0
-		if (s.low^lows[i])|uint64(s.high^highs[i]|highs[i]&isLong|uint32(id)&isLong) != 0 {
-			id, missed = at, 1
-		}
-		ids[i], rest[count%chunk] = id, int32(i)
-		count += missed
+	// A first pass without branches settles most keys, and lists the rest.
+	if f.sifting && t.bloom != nil {
+		count = t.sift(ids, lows, highs, &rest)
+	} else {
+		count = t.findAtHome(ids, lows, highs, &rest)
+	}
+	missing := 0
+	if f.sifting {
+		missing = len(ids) - count
 	}
 	for _, i := range rest[:count] {
 		low, high, row := lows[i], highs[i], first+int(i)
@@ -136,7 +130,11 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 				break
 			}
 		}
-		if table[at].id == 0 && fresh != nil {
+		switch {
+		case table[at].id != 0:
+		case fresh == nil:
+			missing++
+		default:
 			if high == isLong {
 				high += t.keep(f.long.Bytes(row))
 			}
@@ -146,6 +144,30 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 		}
 		ids[i] = table[at].id - 1
 	}
+	f.sifting = t.bloom != nil && 2*missing > len(ids)
+}
+
+// findAtHome sets the id of each short key that is in its home slot, and of the
+// others to that slot. It returns how many others it has listed in rest.
+func (t *slots) findAtHome(ids []int32, lows []uint64, highs []uint32, rest *[chunk]int32) (count int) {
+	table, shift := t.slots, t.shift()&63
+	lows, highs = lows[:len(ids)], highs[:len(ids)]
+	for i := range ids {
+		ids[i] = int32(hashOf(lows[i], highs[i]) >> shift)
+	}
+	if len(table) > cachedSlots {
+		prefetch(table, ids)
+	}
+	for i, at := range ids {
+		s := &table[at]
+		id, missed := s.id-1, 0
+		if (s.low^lows[i])|uint64(s.high^highs[i]|highs[i]&isLong|uint32(id)&isLong) != 0 {
+			id, missed = at, 1
+		}
+		ids[i], rest[count%chunk] = id, int32(i)
+		count += missed
+	}
+	return count
 }
 
 func (t *slots) keep(key []byte) uint32 {

@@ -212,7 +212,7 @@ func (j joining) shuffled(b *builder, sides [2]*plan.Node, build int, schema *ar
 
 func (j joining) node(b *builder, sides [2]*plan.Node, build int, schema *arrow.Schema, broadcast bool) *plan.Node {
 	probe := 1 - build
-	op := &operator.Join{ProbeKeys: j.keys[probe], BuildKeys: j.keys[build], Broadcast: broadcast, Emits: operator.Pairs}
+	op := &operator.Join{ProbeKeys: j.keys[probe], BuildKeys: j.keys[build], Broadcast: broadcast, Selective: sides[build].Estimate.Kept < 1, Emits: operator.Pairs}
 	switch j.kind() {
 	case Semi:
 		op.Emits = operator.MatchedProbes

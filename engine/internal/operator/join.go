@@ -9,6 +9,7 @@ import (
 	"github.com/headwater/headwater/engine/internal/block"
 	"github.com/headwater/headwater/engine/internal/join"
 	"github.com/headwater/headwater/engine/internal/task"
+	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -21,6 +22,9 @@ type Join struct {
 	Emits     Emits
 	// Broadcast has every partition use the build side's only partition.
 	Broadcast bool
+	// Selective says that the build side was filtered, so that its keys are worth
+	// telling to the probe side's sources.
+	Selective bool
 }
 
 // Emits is the kinds of row that a join puts out.
@@ -67,6 +71,8 @@ type buildSide struct {
 	table join.Table
 	// dictionaries has each short string column, or nil: joined rows refer to it.
 	dictionaries []*column.Vector
+	// hints pass every probe row that can match.
+	hints []sdk.Filter
 }
 
 func newBuildSide(j *Join, n *task.Node) *buildSide {
@@ -120,7 +126,6 @@ const dictionaryRows = 4096
 // broadcast indexes the build side once for all of the worker's tasks, if it fits.
 func (j *joining) broadcast(partition int) error {
 	c, n := j.c, j.node
-	probe := func(emit task.Emit) error { return c.Read(n.Inputs[0], partition, emit) }
 	build := func(emit task.Emit) error { return c.Read(n.Inputs[1], 0, emit) }
 	side, err := task.Shared(c, n, func() (*buildSide, int, error) {
 		side := newBuildSide(j.Join, n)
@@ -133,7 +138,10 @@ func (j *joining) broadcast(partition int) error {
 		if errors.Is(err, errTooLarge) {
 			return nil, 0, nil
 		}
-		side.index()
+		side.table.Shared = true
+		if side.index(); j.Selective && j.Emits&UnmatchedProbes == 0 {
+			side.hints = side.keyFilters(j.ProbeKeys)
+		}
 		for _, v := range side.rows.Columns {
 			if v.Layout() != column.Variable || v.HasNulls() || v.Len > dictionaryRows {
 				v = nil
@@ -146,11 +154,12 @@ func (j *joining) broadcast(partition int) error {
 	case err != nil:
 		return err
 	case side != nil:
-		return j.pass(probe, side, nil, true)
+		hinted := withHints(n.Inputs[0], side.hints)
+		return j.pass(func(emit task.Emit) error { return c.Read(hinted, partition, emit) }, side, nil, true)
 	}
 	held := c.Memory.Reserve()
 	defer held.Release()
-	return j.join(probe, build, newBuildSide(j.Join, n), held.Resize)
+	return j.join(func(emit task.Emit) error { return c.Read(n.Inputs[0], partition, emit) }, build, newBuildSide(j.Join, n), held.Resize)
 }
 
 // join makes one pass over the probe side if the build side fits. If not, it

@@ -27,6 +27,8 @@ type Scan struct {
 	State          []byte
 	Partitions     []sdk.Partition
 	MaxConcurrency int
+
+	hints []sdk.Filter // from joins of the same task
 }
 
 // Request returns the scan as a source sees it.
@@ -52,7 +54,7 @@ func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.E
 	}
 	allowance, release := c.Allowance()
 	defer release()
-	request := sdk.Task{Scan: s.Request(column.Names(n.Schema)), State: s.State, Partition: s.Partitions[partition], Memory: allowance}
+	request := sdk.Task{Scan: s.Request(column.Names(n.Schema)), State: s.State, Partition: s.Partitions[partition], Memory: allowance, Hints: s.hints}
 	var downstream error
 	emit, waiting := c.Receiving(emit), time.Now()
 	counters, err := c.Worker.Plugins.Source(s.Endpoint).Compute(c, request, func(b *column.Batch) error {

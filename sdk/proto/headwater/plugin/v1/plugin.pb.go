@@ -1421,7 +1421,10 @@ type ComputeRequest struct {
 	// The bytes that this call may use.
 	Memory int64 `protobuf:"varint,4,opt,name=memory" json:"memory,omitempty"`
 	// The shared memory to send batches through, or 0.
-	Lane          uint64 `protobuf:"varint,5,opt,name=lane" json:"lane,omitempty"`
+	Lane uint64 `protobuf:"varint,5,opt,name=lane" json:"lane,omitempty"`
+	// Filters that the host learned while running, such as the keys that a join
+	// can match. The plugin may leave out the rows that fail them, or not.
+	Hints         []*Filter `protobuf:"bytes,6,rep,name=hints" json:"hints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1489,6 +1492,13 @@ func (x *ComputeRequest) GetLane() uint64 {
 		return x.Lane
 	}
 	return 0
+}
+
+func (x *ComputeRequest) GetHints() []*Filter {
+	if x != nil {
+		return x.Hints
+	}
+	return nil
 }
 
 type ComputeResponse struct {
@@ -3389,13 +3399,14 @@ const file_headwater_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x1dGetPreferredLocationsResponse\x12>\n" +
 	"\n" +
 	"partitions\x18\x01 \x03(\v2\x1e.headwater.plugin.v1.LocationsR\n" +
-	"partitions\"\xbf\x01\n" +
+	"partitions\"\xf2\x01\n" +
 	"\x0eComputeRequest\x12-\n" +
 	"\x04scan\x18\x01 \x01(\v2\x19.headwater.plugin.v1.ScanR\x04scan\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\fR\x05state\x12<\n" +
 	"\tpartition\x18\x03 \x01(\v2\x1e.headwater.plugin.v1.PartitionR\tpartition\x12\x16\n" +
 	"\x06memory\x18\x04 \x01(\x03R\x06memory\x12\x12\n" +
-	"\x04lane\x18\x05 \x01(\x04R\x04lane\"\xdc\x01\n" +
+	"\x04lane\x18\x05 \x01(\x04R\x04lane\x121\n" +
+	"\x05hints\x18\x06 \x03(\v2\x1b.headwater.plugin.v1.FilterR\x05hints\"\xdc\x01\n" +
 	"\x0fComputeResponse\x12\x10\n" +
 	"\x03ipc\x18\x01 \x01(\fR\x03ipc\x12N\n" +
 	"\bcounters\x18\x02 \x03(\v22.headwater.plugin.v1.ComputeResponse.CountersEntryR\bcounters\x12*\n" +
@@ -3644,78 +3655,79 @@ var file_headwater_plugin_v1_plugin_proto_depIdxs = []int32{
 	20, // 20: headwater.plugin.v1.GetPreferredLocationsResponse.partitions:type_name -> headwater.plugin.v1.Locations
 	14, // 21: headwater.plugin.v1.ComputeRequest.scan:type_name -> headwater.plugin.v1.Scan
 	16, // 22: headwater.plugin.v1.ComputeRequest.partition:type_name -> headwater.plugin.v1.Partition
-	59, // 23: headwater.plugin.v1.ComputeResponse.counters:type_name -> headwater.plugin.v1.ComputeResponse.CountersEntry
-	11, // 24: headwater.plugin.v1.ComputeResponse.end:type_name -> headwater.plugin.v1.End
-	9,  // 25: headwater.plugin.v1.ReleaseRequest.target:type_name -> headwater.plugin.v1.Target
-	9,  // 26: headwater.plugin.v1.Output.target:type_name -> headwater.plugin.v1.Target
-	27, // 27: headwater.plugin.v1.CheckRequest.output:type_name -> headwater.plugin.v1.Output
-	27, // 28: headwater.plugin.v1.BeginRequest.output:type_name -> headwater.plugin.v1.Output
-	27, // 29: headwater.plugin.v1.Attempt.output:type_name -> headwater.plugin.v1.Output
-	32, // 30: headwater.plugin.v1.WriteRequest.attempt:type_name -> headwater.plugin.v1.Attempt
-	11, // 31: headwater.plugin.v1.WriteRequest.end:type_name -> headwater.plugin.v1.End
-	27, // 32: headwater.plugin.v1.CommitRequest.output:type_name -> headwater.plugin.v1.Output
-	27, // 33: headwater.plugin.v1.AbortRequest.output:type_name -> headwater.plugin.v1.Output
-	60, // 34: headwater.plugin.v1.Root.options:type_name -> headwater.plugin.v1.Root.OptionsEntry
-	39, // 35: headwater.plugin.v1.StatRequest.root:type_name -> headwater.plugin.v1.Root
-	40, // 36: headwater.plugin.v1.StatResponse.file:type_name -> headwater.plugin.v1.FileInfo
-	39, // 37: headwater.plugin.v1.ListRequest.root:type_name -> headwater.plugin.v1.Root
-	40, // 38: headwater.plugin.v1.ListResponse.files:type_name -> headwater.plugin.v1.FileInfo
-	19, // 39: headwater.plugin.v1.Block.locations:type_name -> headwater.plugin.v1.Location
-	39, // 40: headwater.plugin.v1.BlockLocationsRequest.root:type_name -> headwater.plugin.v1.Root
-	40, // 41: headwater.plugin.v1.BlockLocationsRequest.file:type_name -> headwater.plugin.v1.FileInfo
-	45, // 42: headwater.plugin.v1.BlockLocationsResponse.blocks:type_name -> headwater.plugin.v1.Block
-	39, // 43: headwater.plugin.v1.ReadRequest.root:type_name -> headwater.plugin.v1.Root
-	40, // 44: headwater.plugin.v1.ReadRequest.file:type_name -> headwater.plugin.v1.FileInfo
-	39, // 45: headwater.plugin.v1.CreateRequest.root:type_name -> headwater.plugin.v1.Root
-	11, // 46: headwater.plugin.v1.CreateRequest.end:type_name -> headwater.plugin.v1.End
-	39, // 47: headwater.plugin.v1.RenameRequest.root:type_name -> headwater.plugin.v1.Root
-	39, // 48: headwater.plugin.v1.ExchangeRequest.root:type_name -> headwater.plugin.v1.Root
-	39, // 49: headwater.plugin.v1.DeleteRequest.root:type_name -> headwater.plugin.v1.Root
-	2,  // 50: headwater.plugin.v1.PluginService.Describe:input_type -> headwater.plugin.v1.DescribeRequest
-	4,  // 51: headwater.plugin.v1.PluginService.Status:input_type -> headwater.plugin.v1.StatusRequest
-	12, // 52: headwater.plugin.v1.SourceService.Schema:input_type -> headwater.plugin.v1.SchemaRequest
-	17, // 53: headwater.plugin.v1.SourceService.GetPartitions:input_type -> headwater.plugin.v1.GetPartitionsRequest
-	21, // 54: headwater.plugin.v1.SourceService.GetPreferredLocations:input_type -> headwater.plugin.v1.GetPreferredLocationsRequest
-	23, // 55: headwater.plugin.v1.SourceService.Compute:input_type -> headwater.plugin.v1.ComputeRequest
-	25, // 56: headwater.plugin.v1.SourceService.Release:input_type -> headwater.plugin.v1.ReleaseRequest
-	28, // 57: headwater.plugin.v1.SinkService.Check:input_type -> headwater.plugin.v1.CheckRequest
-	30, // 58: headwater.plugin.v1.SinkService.Begin:input_type -> headwater.plugin.v1.BeginRequest
-	33, // 59: headwater.plugin.v1.SinkService.Write:input_type -> headwater.plugin.v1.WriteRequest
-	35, // 60: headwater.plugin.v1.SinkService.Commit:input_type -> headwater.plugin.v1.CommitRequest
-	37, // 61: headwater.plugin.v1.SinkService.Abort:input_type -> headwater.plugin.v1.AbortRequest
-	41, // 62: headwater.plugin.v1.StorageService.Stat:input_type -> headwater.plugin.v1.StatRequest
-	43, // 63: headwater.plugin.v1.StorageService.List:input_type -> headwater.plugin.v1.ListRequest
-	46, // 64: headwater.plugin.v1.StorageService.BlockLocations:input_type -> headwater.plugin.v1.BlockLocationsRequest
-	48, // 65: headwater.plugin.v1.StorageService.Read:input_type -> headwater.plugin.v1.ReadRequest
-	50, // 66: headwater.plugin.v1.StorageService.Create:input_type -> headwater.plugin.v1.CreateRequest
-	52, // 67: headwater.plugin.v1.StorageService.Rename:input_type -> headwater.plugin.v1.RenameRequest
-	54, // 68: headwater.plugin.v1.StorageService.Exchange:input_type -> headwater.plugin.v1.ExchangeRequest
-	56, // 69: headwater.plugin.v1.StorageService.Delete:input_type -> headwater.plugin.v1.DeleteRequest
-	3,  // 70: headwater.plugin.v1.PluginService.Describe:output_type -> headwater.plugin.v1.DescribeResponse
-	5,  // 71: headwater.plugin.v1.PluginService.Status:output_type -> headwater.plugin.v1.StatusResponse
-	13, // 72: headwater.plugin.v1.SourceService.Schema:output_type -> headwater.plugin.v1.SchemaResponse
-	18, // 73: headwater.plugin.v1.SourceService.GetPartitions:output_type -> headwater.plugin.v1.GetPartitionsResponse
-	22, // 74: headwater.plugin.v1.SourceService.GetPreferredLocations:output_type -> headwater.plugin.v1.GetPreferredLocationsResponse
-	24, // 75: headwater.plugin.v1.SourceService.Compute:output_type -> headwater.plugin.v1.ComputeResponse
-	26, // 76: headwater.plugin.v1.SourceService.Release:output_type -> headwater.plugin.v1.ReleaseResponse
-	29, // 77: headwater.plugin.v1.SinkService.Check:output_type -> headwater.plugin.v1.CheckResponse
-	31, // 78: headwater.plugin.v1.SinkService.Begin:output_type -> headwater.plugin.v1.BeginResponse
-	34, // 79: headwater.plugin.v1.SinkService.Write:output_type -> headwater.plugin.v1.WriteResponse
-	36, // 80: headwater.plugin.v1.SinkService.Commit:output_type -> headwater.plugin.v1.CommitResponse
-	38, // 81: headwater.plugin.v1.SinkService.Abort:output_type -> headwater.plugin.v1.AbortResponse
-	42, // 82: headwater.plugin.v1.StorageService.Stat:output_type -> headwater.plugin.v1.StatResponse
-	44, // 83: headwater.plugin.v1.StorageService.List:output_type -> headwater.plugin.v1.ListResponse
-	47, // 84: headwater.plugin.v1.StorageService.BlockLocations:output_type -> headwater.plugin.v1.BlockLocationsResponse
-	49, // 85: headwater.plugin.v1.StorageService.Read:output_type -> headwater.plugin.v1.ReadResponse
-	51, // 86: headwater.plugin.v1.StorageService.Create:output_type -> headwater.plugin.v1.CreateResponse
-	53, // 87: headwater.plugin.v1.StorageService.Rename:output_type -> headwater.plugin.v1.RenameResponse
-	55, // 88: headwater.plugin.v1.StorageService.Exchange:output_type -> headwater.plugin.v1.ExchangeResponse
-	57, // 89: headwater.plugin.v1.StorageService.Delete:output_type -> headwater.plugin.v1.DeleteResponse
-	70, // [70:90] is the sub-list for method output_type
-	50, // [50:70] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	15, // 23: headwater.plugin.v1.ComputeRequest.hints:type_name -> headwater.plugin.v1.Filter
+	59, // 24: headwater.plugin.v1.ComputeResponse.counters:type_name -> headwater.plugin.v1.ComputeResponse.CountersEntry
+	11, // 25: headwater.plugin.v1.ComputeResponse.end:type_name -> headwater.plugin.v1.End
+	9,  // 26: headwater.plugin.v1.ReleaseRequest.target:type_name -> headwater.plugin.v1.Target
+	9,  // 27: headwater.plugin.v1.Output.target:type_name -> headwater.plugin.v1.Target
+	27, // 28: headwater.plugin.v1.CheckRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 29: headwater.plugin.v1.BeginRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 30: headwater.plugin.v1.Attempt.output:type_name -> headwater.plugin.v1.Output
+	32, // 31: headwater.plugin.v1.WriteRequest.attempt:type_name -> headwater.plugin.v1.Attempt
+	11, // 32: headwater.plugin.v1.WriteRequest.end:type_name -> headwater.plugin.v1.End
+	27, // 33: headwater.plugin.v1.CommitRequest.output:type_name -> headwater.plugin.v1.Output
+	27, // 34: headwater.plugin.v1.AbortRequest.output:type_name -> headwater.plugin.v1.Output
+	60, // 35: headwater.plugin.v1.Root.options:type_name -> headwater.plugin.v1.Root.OptionsEntry
+	39, // 36: headwater.plugin.v1.StatRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 37: headwater.plugin.v1.StatResponse.file:type_name -> headwater.plugin.v1.FileInfo
+	39, // 38: headwater.plugin.v1.ListRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 39: headwater.plugin.v1.ListResponse.files:type_name -> headwater.plugin.v1.FileInfo
+	19, // 40: headwater.plugin.v1.Block.locations:type_name -> headwater.plugin.v1.Location
+	39, // 41: headwater.plugin.v1.BlockLocationsRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 42: headwater.plugin.v1.BlockLocationsRequest.file:type_name -> headwater.plugin.v1.FileInfo
+	45, // 43: headwater.plugin.v1.BlockLocationsResponse.blocks:type_name -> headwater.plugin.v1.Block
+	39, // 44: headwater.plugin.v1.ReadRequest.root:type_name -> headwater.plugin.v1.Root
+	40, // 45: headwater.plugin.v1.ReadRequest.file:type_name -> headwater.plugin.v1.FileInfo
+	39, // 46: headwater.plugin.v1.CreateRequest.root:type_name -> headwater.plugin.v1.Root
+	11, // 47: headwater.plugin.v1.CreateRequest.end:type_name -> headwater.plugin.v1.End
+	39, // 48: headwater.plugin.v1.RenameRequest.root:type_name -> headwater.plugin.v1.Root
+	39, // 49: headwater.plugin.v1.ExchangeRequest.root:type_name -> headwater.plugin.v1.Root
+	39, // 50: headwater.plugin.v1.DeleteRequest.root:type_name -> headwater.plugin.v1.Root
+	2,  // 51: headwater.plugin.v1.PluginService.Describe:input_type -> headwater.plugin.v1.DescribeRequest
+	4,  // 52: headwater.plugin.v1.PluginService.Status:input_type -> headwater.plugin.v1.StatusRequest
+	12, // 53: headwater.plugin.v1.SourceService.Schema:input_type -> headwater.plugin.v1.SchemaRequest
+	17, // 54: headwater.plugin.v1.SourceService.GetPartitions:input_type -> headwater.plugin.v1.GetPartitionsRequest
+	21, // 55: headwater.plugin.v1.SourceService.GetPreferredLocations:input_type -> headwater.plugin.v1.GetPreferredLocationsRequest
+	23, // 56: headwater.plugin.v1.SourceService.Compute:input_type -> headwater.plugin.v1.ComputeRequest
+	25, // 57: headwater.plugin.v1.SourceService.Release:input_type -> headwater.plugin.v1.ReleaseRequest
+	28, // 58: headwater.plugin.v1.SinkService.Check:input_type -> headwater.plugin.v1.CheckRequest
+	30, // 59: headwater.plugin.v1.SinkService.Begin:input_type -> headwater.plugin.v1.BeginRequest
+	33, // 60: headwater.plugin.v1.SinkService.Write:input_type -> headwater.plugin.v1.WriteRequest
+	35, // 61: headwater.plugin.v1.SinkService.Commit:input_type -> headwater.plugin.v1.CommitRequest
+	37, // 62: headwater.plugin.v1.SinkService.Abort:input_type -> headwater.plugin.v1.AbortRequest
+	41, // 63: headwater.plugin.v1.StorageService.Stat:input_type -> headwater.plugin.v1.StatRequest
+	43, // 64: headwater.plugin.v1.StorageService.List:input_type -> headwater.plugin.v1.ListRequest
+	46, // 65: headwater.plugin.v1.StorageService.BlockLocations:input_type -> headwater.plugin.v1.BlockLocationsRequest
+	48, // 66: headwater.plugin.v1.StorageService.Read:input_type -> headwater.plugin.v1.ReadRequest
+	50, // 67: headwater.plugin.v1.StorageService.Create:input_type -> headwater.plugin.v1.CreateRequest
+	52, // 68: headwater.plugin.v1.StorageService.Rename:input_type -> headwater.plugin.v1.RenameRequest
+	54, // 69: headwater.plugin.v1.StorageService.Exchange:input_type -> headwater.plugin.v1.ExchangeRequest
+	56, // 70: headwater.plugin.v1.StorageService.Delete:input_type -> headwater.plugin.v1.DeleteRequest
+	3,  // 71: headwater.plugin.v1.PluginService.Describe:output_type -> headwater.plugin.v1.DescribeResponse
+	5,  // 72: headwater.plugin.v1.PluginService.Status:output_type -> headwater.plugin.v1.StatusResponse
+	13, // 73: headwater.plugin.v1.SourceService.Schema:output_type -> headwater.plugin.v1.SchemaResponse
+	18, // 74: headwater.plugin.v1.SourceService.GetPartitions:output_type -> headwater.plugin.v1.GetPartitionsResponse
+	22, // 75: headwater.plugin.v1.SourceService.GetPreferredLocations:output_type -> headwater.plugin.v1.GetPreferredLocationsResponse
+	24, // 76: headwater.plugin.v1.SourceService.Compute:output_type -> headwater.plugin.v1.ComputeResponse
+	26, // 77: headwater.plugin.v1.SourceService.Release:output_type -> headwater.plugin.v1.ReleaseResponse
+	29, // 78: headwater.plugin.v1.SinkService.Check:output_type -> headwater.plugin.v1.CheckResponse
+	31, // 79: headwater.plugin.v1.SinkService.Begin:output_type -> headwater.plugin.v1.BeginResponse
+	34, // 80: headwater.plugin.v1.SinkService.Write:output_type -> headwater.plugin.v1.WriteResponse
+	36, // 81: headwater.plugin.v1.SinkService.Commit:output_type -> headwater.plugin.v1.CommitResponse
+	38, // 82: headwater.plugin.v1.SinkService.Abort:output_type -> headwater.plugin.v1.AbortResponse
+	42, // 83: headwater.plugin.v1.StorageService.Stat:output_type -> headwater.plugin.v1.StatResponse
+	44, // 84: headwater.plugin.v1.StorageService.List:output_type -> headwater.plugin.v1.ListResponse
+	47, // 85: headwater.plugin.v1.StorageService.BlockLocations:output_type -> headwater.plugin.v1.BlockLocationsResponse
+	49, // 86: headwater.plugin.v1.StorageService.Read:output_type -> headwater.plugin.v1.ReadResponse
+	51, // 87: headwater.plugin.v1.StorageService.Create:output_type -> headwater.plugin.v1.CreateResponse
+	53, // 88: headwater.plugin.v1.StorageService.Rename:output_type -> headwater.plugin.v1.RenameResponse
+	55, // 89: headwater.plugin.v1.StorageService.Exchange:output_type -> headwater.plugin.v1.ExchangeResponse
+	57, // 90: headwater.plugin.v1.StorageService.Delete:output_type -> headwater.plugin.v1.DeleteResponse
+	71, // [71:91] is the sub-list for method output_type
+	51, // [51:71] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_headwater_plugin_v1_plugin_proto_init() }
