@@ -48,6 +48,12 @@ func (s *shape) schema() object {
 	var forms []object
 	variable := object{"type": "string", "pattern": `\$\{`}
 	switch {
+	case s.jsonType != "" && s.choices != nil:
+		values := make([]json.RawMessage, len(s.choices))
+		for i, choice := range s.choices {
+			values[i] = json.RawMessage(choice)
+		}
+		forms = append(forms, object{"enum": values}, variable)
 	case s.jsonType != "":
 		forms = append(forms, object{"type": s.jsonType}, variable)
 	case s.choices != nil:

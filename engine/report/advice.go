@@ -89,12 +89,12 @@ func (s *Stage) judge() (a event.Advice, ok bool) {
 	shuffled, sourced := in.origin.Dependency == plan.Shuffled.String(), in.origin.Stage == 0
 	skewed := s.Tasks > 1 && largest.rows >= skewRows && largest.rows*int64(s.Tasks-1) >= skewRatio*(s.RowsIn-largest.rows)
 	// One task of many is no trouble while the other cores have as much to do.
-	holdsUp := s.started.Parallelism > 1 && largest.rows*int64(s.started.Parallelism) > s.RowsIn*5/4
+	fairShare := s.RowsIn / int64(max(s.started.Parallelism, 1))
 	switch {
 	case in.coalesced || !shuffled && !sourced:
-	case skewed && holdsUp && in.heavy != nil:
+	case skewed && largest.rows > fairShare*3/4 && in.heavy != nil:
 		a, ok = s.skew(largest, in.heavy), true
-	case sourced && holdsUp && largest.bytes > hugePartition && 2*largest.rows > s.RowsIn:
+	case sourced && largest.rows > fairShare*5/4 && largest.bytes > hugePartition && 2*largest.rows > s.RowsIn:
 		a, ok = event.Advice{
 			Trouble: event.LargePartitions,
 			Finding: fmt.Sprintf("One task of stage %d read %s of its %s, while other cores had nothing to do.", s.Number, units.Bytes(largest.bytes), units.Bytes(s.BytesIn)),

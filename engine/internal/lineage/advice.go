@@ -110,8 +110,8 @@ func judge(n *Node, state plan.State, use plan.Use, wanted readership, worked bo
 			Finding: fmt.Sprintf("It is persisted whole, but every reader then keeps only the rows where %s.", expr.And(wanted.demand.filters...)),
 			Remedy:  "Move that `filter` step before its `persist`.",
 		}
-	// Plain reads that differ in their pushdown each take only their own part of the source.
-	case !state.Stored() && wanted.readers > 1 && use.Passes > 1 && use.Costly && (worked || use.Plans == 1):
+	// A plain read is better repeated than stored, if pushdown has each reader take only its part.
+	case !state.Stored() && wanted.readers > 1 && use.Passes > 1 && use.Costly && (worked || use.Plans == 1 && wanted.demand.equal(Whole(n))):
 		remedy := "Add `persist: memory_and_disk` as its last step."
 		if names := wanted.demand.reading(wanted.demand.filters...).names(n.Schema); len(names) > 0 && len(names) < n.Schema.NumFields() {
 			remedy = fmt.Sprintf("End it with `select: [%s]`, which is all that its readers need, and `persist: memory_and_disk`.", strings.Join(names, ", "))
