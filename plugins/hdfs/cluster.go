@@ -24,6 +24,7 @@ type cluster struct {
 	conf      hadoopconf.HadoopConf
 	authority string
 	namenodes []string
+	socket    func(ctx context.Context, network, address string) (net.Conn, error)
 
 	mu      sync.Mutex
 	session *session // or nil
@@ -44,7 +45,7 @@ type session struct {
 
 func newCluster(root sdk.Root, o options) (c *cluster, err error) {
 	o.Keytab = within(root.WorkDir, o.Keytab)
-	c = &cluster{options: o}
+	c = &cluster{options: o, socket: (&net.Dialer{Timeout: min(o.Timeout, maxDialTime)}).DialContext}
 	if c.conf, err = loadConf(within(root.WorkDir, o.ConfDir)); err != nil {
 		return nil, err
 	}
@@ -146,6 +147,15 @@ func (c *cluster) connect() (_ *session, err error) {
 	o.NamenodeDialFunc, o.DatanodeDialFunc = c.dial, c.dial
 	if err := c.login(&o); err != nil {
 		return nil, err
+	}
+	if o.Token != nil {
+		o.NamenodeDialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+			socket, err := c.dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &tokenConn{Conn: socket}, nil
+		}
 	}
 	s := new(session)
 	if o.KerberosClient != nil {

@@ -20,7 +20,7 @@ import (
 
 const defaultPort = "8020"
 
-var errViewFS = fmt.Errorf("viewfs mount tables are not supported: write the hdfs:// URL that the path is mounted from (%w)", errors.ErrUnsupported)
+var errViewFS = errors.New("viewfs mount tables are not supported: write the hdfs:// URL that the path is mounted from")
 
 // loadConf reads the site's configuration, which is empty if there is none.
 func loadConf(dir string) (conf hadoopconf.HadoopConf, err error) {
@@ -78,8 +78,9 @@ func resolve(conf hadoopconf.HadoopConf, root sdk.Root) (authority string, namen
 		namenodes = []string{authority}
 	}
 	for i, address := range namenodes {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			namenodes[i] = address + ":" + defaultPort
+		namenodes[i] = strings.TrimPrefix(address, "hdfs://")
+		if _, _, err := net.SplitHostPort(namenodes[i]); err != nil {
+			namenodes[i] += ":" + defaultPort
 		}
 	}
 	return authority, namenodes, nil

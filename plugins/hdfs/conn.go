@@ -14,8 +14,7 @@ const maxDialTime = 10 * time.Second
 // dial connects to a namenode or a datanode. Timeouts live here because the
 // library's own miss the datanodes' handshake.
 func (c *cluster) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: min(c.options.Timeout, maxDialTime)}
-	socket, err := dialer.DialContext(ctx, network, address)
+	socket, err := c.socket(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

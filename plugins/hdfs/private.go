@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -54,17 +55,22 @@ func (r reply) get(name protoreflect.Name) protoreflect.Value {
 // fields are those of a request, by their names in Hadoop's .proto files.
 type fields map[protoreflect.Name]any
 
+func newMessage(name string) (protoreflect.Message, error) {
+	kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName(name))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return kind.New(), nil
+}
+
 // call makes a request of Hadoop's ClientNamenodeProtocol.
 func call(client *hdfs.Client, method string, arguments fields) (reply, error) {
-	var messages [2]protoreflect.Message
-	for i, suffix := range []string{"RequestProto", "ResponseProto"} {
-		kind, err := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("hadoop.hdfs." + strings.ToUpper(method[:1]) + method[1:] + suffix))
-		if err != nil {
-			return reply{}, fmt.Errorf("%s: %w", method, err)
-		}
-		messages[i] = kind.New()
+	stem := "hadoop.hdfs." + strings.ToUpper(method[:1]) + method[1:]
+	request, requestErr := newMessage(stem + "RequestProto")
+	response, responseErr := newMessage(stem + "ResponseProto")
+	if err := errors.Join(requestErr, responseErr); err != nil {
+		return reply{}, err
 	}
-	request, response := messages[0], messages[1]
 	for name, value := range arguments {
 		request.Set(request.Descriptor().Fields().ByName(name), protoreflect.ValueOf(value))
 	}

@@ -27,10 +27,7 @@ const (
 	suspicion = time.Minute
 )
 
-func errErasureCoded(status *hdfs.FileStatus) error {
-	return fmt.Errorf("erasure coding (%s) is not supported: use a folder whose files are replicated (%w)",
-		status.GetEcPolicy().GetName(), errors.ErrUnsupported)
-}
+var errErasureCoded = condition{errors.ErrUnsupported, "erasure coding is not supported: use a folder whose files are replicated"}
 
 func (s *storage) Read(ctx context.Context, file sdk.FileInfo, offset, length int64) (io.ReadCloser, error) {
 	r := &reader{storage: s, ctx: ctx, info: file, offset: offset, end: offset + length}
@@ -88,7 +85,7 @@ func (r *reader) open() error {
 	status := r.file.Stat().Sys().(*hdfs.FileStatus)
 	switch {
 	case status.GetEcPolicy() != nil:
-		return errErasureCoded(status)
+		return errErasureCoded
 	case r.info.Version == inodeOf(status)+versionUnmeasured:
 		if _, err := r.storage.measure(r.ctx, r.info.Path); err != nil {
 			return fmt.Errorf("the file is open for writing, and its length cannot be learnt: %w", err)

@@ -45,7 +45,7 @@ func (s *storage) prepare(ctx context.Context, folder string) error {
 	}
 	if status.GetEcPolicy() != nil {
 		// The library would write plain blocks where stripes are expected.
-		return errErasureCoded(status)
+		return errErasureCoded
 	}
 	return err
 }
