@@ -74,7 +74,7 @@ func (s *server) serveHost() error {
 		exitWithHost()
 	}()
 
-	heap.CollectLess()
+	heap.Pace()
 
 	// go-plugin swaps these for pipes, which lose a crashing plugin's last words.
 	stdout, stderr := os.Stdout, os.Stderr

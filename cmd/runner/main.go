@@ -28,7 +28,7 @@ const (
 
 func main() {
 	engine.Init(plugins.Bundled()...)
-	heap.CollectLess()
+	heap.Pace()
 	os.Exit(execute())
 }
 

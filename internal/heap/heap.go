@@ -1,26 +1,38 @@
 // Package heap tunes the garbage collector of Headwater's own processes.
+//
+// Their heaps are mostly buffers without pointers, so a collection costs a
+// millisecond or two whatever the size, while fresh memory costs about that for
+// every two megabytes. The usual rule, to collect when the heap has doubled, is
+// therefore too often for a small heap and too seldom for a large one.
 package heap
 
 import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// floor is never touched, so it takes no memory. Counting as live, it keeps
-// the collector from running at every few batches while the heap is small.
-var floor []byte //nolint:unused // it only has to be live
+const (
+	headroom = 32 << 20
+	// firstHeap is the size that the percentage applies to before any collection.
+	firstHeap = 4 << 20
+)
 
-// CollectLess has the collector wait for about 32 MiB more than it would, unless GOGC is set.
-func CollectLess() {
-	if os.Getenv("GOGC") != "" {
-		return
+// Pace has the collector wait for 32 MiB of garbage, or for an eighth of the
+// heap plus all that it must scan if that is more. It does nothing if GOGC is set.
+func Pace() {
+	if os.Getenv("GOGC") == "" {
+		pace(100 * headroom / firstHeap)
 	}
-	// Making the floor starts a collection, which a short job can do without.
-	// So the first comes at 8 times the usual 4 MiB, and the floor after it.
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new([64]byte), func(percent int) {
-		floor = make([]byte, 16<<20)
-		debug.SetGCPercent(percent)
-	}, usual)
+}
+
+func pace(percent int) {
+	debug.SetGCPercent(percent)
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+		metrics.Read(samples)
+		live, scanned := max(samples[0].Value.Uint64(), firstHeap), samples[1].Value.Uint64()
+		pace(int(100 * max(headroom, live/8+scanned) / live))
+	}, struct{}{})
 }

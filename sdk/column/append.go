@@ -169,14 +169,27 @@ func (v *Vector) addRowsOf(src *Vector) {
 // meet makes v ready for the rows of src, and reports whether their encodings
 // are now the same. If not, v is plain.
 func (v *Vector) meet(src *Vector) bool {
-	if v.Len == 0 {
+	switch {
+	case v.Len == 0, startsWith(src.Dict, v.Dict):
 		v.Dict, v.Narrow = src.Dict, src.Narrow
-	} else if v.Encoded() && (v.Dict != src.Dict || v.Narrow != src.Narrow) {
-		encoded := *v
-		encoded.Data, encoded.Valid = slices.Clone(v.Data), slices.Clone(v.Valid)
-		encoded.Plain(v)
+	case startsWith(v.Dict, src.Dict):
+	case v.Dict == nil && src.Dict == nil && v.Narrow == src.Narrow:
+	default:
+		if v.Encoded() {
+			encoded := *v
+			encoded.Data, encoded.Valid = slices.Clone(v.Data), slices.Clone(v.Valid)
+			encoded.Plain(v)
+		}
+		return !src.Encoded()
 	}
-	return v.Dict == src.Dict && v.Narrow == src.Narrow
+	return true
+}
+
+// startsWith reports whether a dictionary is another with perhaps more values
+// after it. As neither ever changes, it is so if they start at the same addresses.
+func startsWith(dictionary, start *Vector) bool {
+	return dictionary != nil && start != nil && dictionary.Len >= start.Len &&
+		&dictionary.Offsets[0] == &start.Offsets[0] && unsafe.SliceData(dictionary.Data) == unsafe.SliceData(start.Data)
 }
 
 func (v *Vector) appendValues(src *Vector) {
@@ -225,6 +238,22 @@ func (v *Vector) appendDecoded(src *Vector) {
 	out := Cast[decimal128.Num](v.Data[at:])
 	for i, x := range Values[int64](src) {
 		out[i] = decimal128.New(x>>63, uint64(x))
+	}
+}
+
+// Reserve makes room for rows in all, like those that v has so far.
+func (v *Vector) Reserve(rows int) {
+	if v.Len == 0 || rows <= v.Len {
+		return
+	}
+	scaled := func(n int) int { return int(float64(n) * float64(rows-v.Len) / float64(v.Len)) }
+	more := scaled(len(v.Data))
+	if len(v.Offsets) > 0 {
+		v.Offsets, more = slices.Grow(v.Offsets, rows-v.Len), more+more/16
+	}
+	v.Data = slices.Grow(v.Data, more+shortCopy)
+	for _, c := range v.Children {
+		c.Reserve(c.Len + scaled(c.Len))
 	}
 }
 

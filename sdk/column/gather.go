@@ -45,6 +45,12 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 // Gather copies the values at rows, of width bytes each, from src to dst. It
 // panics if a row is out of range.
 func Gather(dst, src []byte, width int, rows []int32) {
+	for from, run := range ahead(src, width, rows) {
+		gatherRun(dst[from*width:], src, width, run)
+	}
+}
+
+func gatherRun(dst, src []byte, width int, rows []int32) {
 	switch width {
 	case 1:
 		gather(dst, src, rows)
@@ -80,11 +86,19 @@ func (v *Vector) gatherOffsets(src *Vector, rows []int32) int {
 	v.Offsets = Resize(v.Offsets, v.Len+len(rows)+1)
 	in, out := src.Offsets, v.Offsets[v.Len+1:]
 	end := int(v.Offsets[v.Len])
-	for i, r := range rows {
-		end += int(in[r+1] - in[r])
-		out[i] = int32(end)
+	for from, run := range ahead(Cast[byte](in), 4, rows) {
+		end = sumLengths(out[from:], in, run, end)
 	}
 	return int(offset(end))
+}
+
+func sumLengths(out, offsets, rows []int32, end int) int {
+	out = out[:len(rows)]
+	for i, r := range rows {
+		end += int(offsets[r+1] - offsets[r])
+		out[i] = int32(end)
+	}
+	return end
 }
 
 // shortCopy is the length up to which one fixed-size move beats a call to copy.
@@ -92,18 +106,31 @@ const shortCopy = 32
 
 func (v *Vector) gatherVariable(src *Vector, rows []int32) {
 	end := v.gatherOffsets(src, rows)
-	dst, data := Resize(v.Data, end+shortCopy), src.Data
-	out := v.Offsets[v.Len:]
-	for i, r := range rows {
-		from, at := int(src.Offsets[r]), int(out[i])
-		if n := int(out[i+1]) - at; n <= shortCopy && from+shortCopy <= len(data) {
-			low, high := [16]byte(data[from:]), [16]byte(data[from+16:])
-			*(*[16]byte)(dst[at:]), *(*[16]byte)(dst[at+16:]) = low, high
-		} else {
-			copy(dst[at:], data[from:from+n])
-		}
+	dst, out := Resize(v.Data, end+shortCopy), v.Offsets[v.Len:]
+	var starts [4 * stride]int32
+	for len(rows) > 0 {
+		run := starts[:min(len(starts), len(rows))]
+		gather(run, src.Offsets, rows[:len(run)])
+		Prefetch(src.Data, 1, run)
+		copyStrings(dst, out[:len(run)+1], src.Data, run)
+		rows, out = rows[len(run):], out[len(run):]
 	}
 	v.Data = dst[:end]
+}
+
+// copyStrings fills dst between each two offsets from the next start in src. Dst has shortCopy bytes to spare.
+func copyStrings(dst []byte, offsets []int32, src []byte, starts []int32) {
+	at := int(offsets[0])
+	for i, end := range offsets[1 : len(starts)+1] {
+		from, n := int(starts[i]), int(end)-at
+		if n <= shortCopy && from+shortCopy <= len(src) {
+			low, high := [16]byte(src[from:]), [16]byte(src[from+16:])
+			*(*[16]byte)(dst[at:]), *(*[16]byte)(dst[at+16:]) = low, high
+		} else {
+			copy(dst[at:], src[from:from+n])
+		}
+		at = int(end)
+	}
 }
 
 func (v *Vector) gatherLists(src *Vector, rows []int32) {

@@ -39,7 +39,8 @@ type Vector struct {
 	// Dict holds the values of a dictionary-encoded string or binary column.
 	// It is plain, not empty, has no nulls, and may repeat a value. Unlike
 	// the rest of a batch it is never changed or reused, so it may be kept,
-	// and work done on it may be cached under its address.
+	// and work done on it may be cached under its address. A longer dictionary
+	// in the same buffers extends it, and their indices can be mixed.
 	Dict *Vector
 	// Narrow says that a Decimal128 column holds int64 values.
 	Narrow bool

@@ -33,18 +33,22 @@ func (p *Prober) Matches(columns []*column.Vector) (rows, heads []int32) {
 			rows = slices.DeleteFunc(rows, func(row int32) bool { return v.IsNull(int(row)) })
 		}
 		for i, row := range rows {
-			heads[i] = t.first[t.dense.rank(words[row])]
+			heads[i] = t.dense.rank(words[row])
 		}
-		return rows, heads[:len(rows)]
+	} else {
+		count := 0
+		for row, id := range p.cursor.Find(columns) {
+			rows[count], heads[count] = int32(row), id
+			count += int(uint32(^id) >> 31)
+		}
+		rows = rows[:count]
 	}
-	count := 0
-	for row, id := range p.cursor.Find(columns) {
-		rows[count], heads[count] = int32(row), id
-		count += int(uint32(^id) >> 31)
+	if heads = heads[:len(rows)]; t.inOrder {
+		return rows, heads
 	}
+	column.Gather(column.Cast[byte](heads), column.Cast[byte](t.first), 4, heads)
 	found := 0
-	for i, id := range heads[:count] {
-		head := t.first[id] // -1 for a key with a null
+	for i, head := range heads { // which is -1 for a key with a null
 		rows[found], heads[found] = rows[i], head
 		found += int(uint32(^head) >> 31)
 	}
@@ -64,6 +68,7 @@ func (p *Prober) Pairs(columns []*column.Vector, yield func(probe, build []int32
 	}
 	p.probe, p.build = column.Resize(p.probe, block.BatchRows), column.Resize(p.build, block.BatchRows)
 	probe, build, next, count := p.probe, p.build, p.table.next, 0
+	column.Prefetch(column.Cast[byte](next), 4, heads)
 	for i, match := range heads {
 		for ; match >= 0; match = next[match] {
 			if count == len(probe) {

@@ -24,9 +24,11 @@ type Table struct {
 	first  []int32 // by key: its first row, or -1
 	next   []int32 // by row: the next row with its key, or -1
 	unique bool
+	// inOrder says that row i has key i, so that first need not be read.
+	inOrder bool
 
-	ids   []int32
-	words keys.Words
+	ids, firsts []int32
+	words       keys.Words
 }
 
 // RowOverhead is about the most bytes that a Table takes for each row.
@@ -36,16 +38,24 @@ const RowOverhead = 64
 func (t *Table) Build(columns []*column.Vector) {
 	n := columns[0].Len
 	count := t.number(columns)
-	t.first, t.next, t.unique = column.Resize(t.first[:0], count), column.Resize(t.next[:0], n), true
-	for id := range t.first {
-		t.first[id] = -1
-	}
 	for _, v := range columns {
 		for row := 0; v.HasNulls() && row < n; row++ {
 			if v.IsNull(row) {
 				t.ids[row] = -1
 			}
 		}
+	}
+	t.inOrder, t.unique, t.first = true, true, t.ids
+	for row, id := range t.ids {
+		t.inOrder = t.inOrder && id == int32(row)
+	}
+	if t.inOrder {
+		return
+	}
+	t.firsts, t.next = column.Resize(t.firsts[:0], count), column.Resize(t.next[:0], n)
+	t.first = t.firsts
+	for id := range t.first {
+		t.first[id] = -1
 	}
 	repeats := int32(-1)
 	for row, id := range slices.Backward(t.ids) {
@@ -72,8 +82,10 @@ func (t *Table) number(columns []*column.Vector) int {
 	t.cursor.Reset()
 	const step = 8192
 	for from := 0; from < n; from += step {
-		ids, _ := t.cursor.Insert((&column.Batch{Len: n, Columns: columns}).Slice(from, min(from+step, n)).Columns)
-		copy(t.ids[from:], ids)
+		ids, fresh := t.cursor.Insert((&column.Batch{Len: n, Columns: columns}).Slice(from, min(from+step, n)).Columns)
+		if copy(t.ids[from:], ids); len(fresh) > step*99/100 { // so the rest are likely to differ too
+			t.hashed.Reserve(t.hashed.Len() + n - from - len(ids))
+		}
 	}
 	if t.Shared {
 		t.hashed.Seal()
@@ -83,7 +95,7 @@ func (t *Table) number(columns []*column.Vector) int {
 
 // Size returns the bytes that the table holds.
 func (t *Table) Size() int {
-	return 8*len(t.dense.cells) + t.hashed.Size() + 4*(len(t.first)+len(t.next)+len(t.ids))
+	return 8*len(t.dense.cells) + t.hashed.Size() + 4*(len(t.firsts)+len(t.next)+len(t.ids))
 }
 
 // A denseSet numbers integers by their rank in a bitmap. It is far smaller

@@ -2,9 +2,8 @@ package keys
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
-
-	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -40,33 +39,25 @@ type slot struct {
 type slots struct {
 	slots []slot
 	count int
-	long  *column.Vector
+	// long has each long key after its length, at a multiple of longUnit.
+	long  []byte
 	bloom bloom
 }
 
 const (
 	// chunk is the rows looked up between checks of the load, and prefetched together.
-	chunk = 512
+	chunk = 256
 	// cachedSlots is about how many slots stay in a core's cache.
 	cachedSlots = 1 << 15
 )
 
 func (t *slots) reset() {
 	clear(t.slots)
-	t.count, t.bloom = 0, nil
-	if t.long != nil {
-		t.long.Reset()
-	}
+	t.count, t.bloom, t.long = 0, nil, t.long[:0]
 }
 
-// size counts by keys, not slots, so that it falls when the table is reset.
-func (t *slots) size() int {
-	size := min(16*len(t.slots), 64*t.count)
-	if t.long != nil {
-		size += t.long.Size()
-	}
-	return size
-}
+// size counts by keys, at the usual load, so that it grows evenly and falls when the table is reset.
+func (t *slots) size() int { return 48*t.count + len(t.long) }
 
 func hashOf(low uint64, high uint32) uint64 { return mix(low, uint64(high)) * 0x94d049bb133111eb }
 
@@ -117,6 +108,9 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 	} else {
 		count = t.findAtHome(ids, lows, highs, &rest)
 	}
+	if f.long != nil && len(t.long) > cachedSlots*16 {
+		t.prefetchLong(ids, lows, rest[:count])
+	}
 	missing := 0
 	if f.sifting {
 		missing = len(ids) - count
@@ -126,7 +120,7 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 		at := int(ids[i])
 		for ; table[at].id != 0; at = (at + 1) & mask {
 			if s := &table[at]; s.low == low && min(s.high, isLong) == high &&
-				(high != isLong || bytes.Equal(t.long.Bytes(int(s.high-isLong)), f.long.Bytes(row))) {
+				(high != isLong || bytes.Equal(t.kept(s.high), f.long.Bytes(row))) {
 				break
 			}
 		}
@@ -155,9 +149,7 @@ func (t *slots) findAtHome(ids []int32, lows []uint64, highs []uint32, rest *[ch
 	for i := range ids {
 		ids[i] = int32(hashOf(lows[i], highs[i]) >> shift)
 	}
-	if len(table) > cachedSlots {
-		prefetch(table, ids)
-	}
+	column.Prefetch(column.Cast[byte](table), 16, ids)
 	for i, at := range ids {
 		s := &table[at]
 		id, missed := s.id-1, 0
@@ -170,20 +162,38 @@ func (t *slots) findAtHome(ids []int32, lows []uint64, highs []uint32, rest *[ch
 	return count
 }
 
+// longUnit lets 31 bits tell where a key is among 8 GiB of them.
+const longUnit = 4
+
 func (t *slots) keep(key []byte) uint32 {
-	if t.long == nil {
-		t.long = column.New(arrow.BinaryTypes.Binary)
+	at := len(t.long)
+	if at/longUnit >= isLong {
+		panic(column.ErrTooLarge)
 	}
-	t.long.AppendBytes(key)
-	return uint32(t.long.Len - 1)
+	t.long = column.Resize(t.long, at+(longUnit+len(key)+longUnit-1)&^(longUnit-1))
+	binary.LittleEndian.PutUint32(t.long[at:], uint32(len(key)))
+	copy(t.long[at+longUnit:], key)
+	return uint32(at / longUnit)
 }
 
-// prefetch loads slots in a loop so short that the cache misses overlap.
-//
-//go:noinline
-func prefetch(table []slot, positions []int32) (sum int32) {
-	for _, at := range positions {
-		sum += table[at].id
+func (t *slots) kept(high uint32) []byte {
+	record := t.long[int(high-isLong)*longUnit:]
+	return record[longUnit:][:binary.LittleEndian.Uint32(record)]
+}
+
+// prefetchLong moves each of some rows on to the first slot with its hash, and
+// asks for the bytes of that slot's key.
+func (t *slots) prefetchLong(positions []int32, lows []uint64, rows []int32) {
+	var starts, ends [chunk]int32
+	table, mask := t.slots, int32(len(t.slots)-1)
+	for n, i := range rows {
+		at := positions[i]
+		for table[at].id != 0 && table[at].low != lows[i] {
+			at = (at + 1) & mask
+		}
+		positions[i], starts[n] = at, int32(table[at].high&^isLong)
+		ends[n] = starts[n] + 32/longUnit // half of all keys cross into another line
 	}
-	return sum
+	column.Prefetch(t.long, longUnit, starts[:len(rows)])
+	column.Prefetch(t.long, longUnit, ends[:len(rows)])
 }

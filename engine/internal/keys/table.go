@@ -30,6 +30,14 @@ func (t *Table) Size() int {
 	return size
 }
 
+// Reserve makes room for about n keys, if they have proved to need a hash table.
+func (t *Table) Reserve(n int) {
+	if s := &t.slots; s.count > 0 && n > s.count {
+		s.long = slices.Grow(s.long, len(s.long)/s.count*(n-s.count))
+		s.reserve(n - s.count)
+	}
+}
+
 // A Cursor looks up batches of keys, whose types are the same every time.
 type Cursor struct {
 	table   *Table

@@ -98,7 +98,7 @@ func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit
 		if !worthwhile {
 			return g.Pass(b.Len, g.arguments(b), emit)
 		}
-		before := g.Len()
+		before, sizeBefore := g.Len(), g.Size()
 		if err := g.Add(b.Len, g.arguments(b)); err != nil {
 			return err
 		}
@@ -112,7 +112,8 @@ func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit
 		// If keys come in runs the share never falls, and old groups are of no use.
 		// If they come at random, it is the share of all keys that are yet to be seen.
 		inRuns, keys := overall <= worthwhileShare && lately > 0.9*overall, groups/(1-lately)
-		if fits && !inRuns && keys <= expected/2 && keys/groups*float64(g.Size()) <= maxPartialBytes {
+		each := float64(g.Size()-sizeBefore) / max(groups-float64(before), 1)
+		if fits && !inRuns && keys <= expected/2 && float64(g.Size())+(keys-groups)*each <= maxPartialBytes {
 			return nil
 		}
 		worthwhile, rows = g.keys == 0 || overall <= worthwhileShare, 0

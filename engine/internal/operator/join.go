@@ -128,10 +128,15 @@ func (j *joining) broadcast(partition int) error {
 	c, n := j.c, j.node
 	build := func(emit task.Emit) error { return c.Read(n.Inputs[1], 0, emit) }
 	side, err := task.Shared(c, n, func() (*buildSide, int, error) {
-		side := newBuildSide(j.Join, n)
+		side, limit := newBuildSide(j.Join, n), int(min(c.Worker.Budget.Limit()/4, maxRun))
 		err := build(func(b *column.Batch) error {
-			if side.rows.Append(b); side.needs() > int(min(c.Worker.Budget.Limit()/4, maxRun)) {
+			if side.rows.Append(b); side.needs() > limit {
 				return errTooLarge
+			}
+			if gathered := n.Inputs[1].Shuffle; gathered != nil && side.rows.Len == b.Len {
+				for _, v := range side.rows.Columns {
+					v.Reserve(min(int(gathered.Rows), limit/side.needs()*b.Len))
+				}
 			}
 			return nil
 		})

@@ -1,7 +1,9 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -9,6 +11,7 @@ import (
 	"github.com/headwater/headwater/engine/expr"
 	"github.com/headwater/headwater/engine/internal/checkpoint"
 	"github.com/headwater/headwater/engine/internal/host"
+	"github.com/headwater/headwater/engine/internal/keys"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/internal/frame"
 	"github.com/headwater/headwater/sdk"
@@ -41,16 +44,24 @@ func (s *Scan) Request(columns []string) sdk.Scan {
 	return scan
 }
 
+// scanning is what the tasks of a scan share.
+type scanning struct {
+	turns    *semaphore.Weighted
+	lexicons []keys.Lexicon // by column
+}
+
 // Compute implements [task.Operator].
 func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
-	if s.MaxConcurrency > 0 {
-		turns, _ := task.Shared(c, n, func() (*semaphore.Weighted, int, error) {
-			return semaphore.NewWeighted(int64(s.MaxConcurrency)), 0, nil
-		})
-		if err := turns.Acquire(c, 1); err != nil {
-			return err
-		}
-		defer turns.Release(1)
+	shared, _ := task.Shared(c, n, func() (*scanning, int, error) {
+		return &scanning{semaphore.NewWeighted(int64(cmp.Or(s.MaxConcurrency, math.MaxInt))), make([]keys.Lexicon, n.Schema.NumFields())}, 0, nil
+	})
+	if err := shared.turns.Acquire(c, 1); err != nil {
+		return err
+	}
+	defer shared.turns.Release(1)
+	merged, translators := outputOf(n), make([]keys.Translator, len(shared.lexicons))
+	for i := range translators {
+		translators[i].Lexicon = &shared.lexicons[i]
 	}
 	allowance, release := c.Allowance()
 	defer release()
@@ -59,7 +70,11 @@ func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.E
 	emit, waiting := c.Receiving(emit), time.Now()
 	counters, err := c.Worker.Plugins.Source(s.Endpoint).Compute(c, request, func(b *column.Batch) error {
 		c.Waiting(s.Endpoint.Plugin, waiting)
-		downstream, waiting = emit(b), time.Now()
+		merged.Len = b.Len
+		for i, v := range b.Columns {
+			merged.Columns[i] = translators[i].Translate(v)
+		}
+		downstream, waiting = emit(merged), time.Now()
 		return downstream
 	})
 	c.Waiting(s.Endpoint.Plugin, waiting)

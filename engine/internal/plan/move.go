@@ -112,6 +112,8 @@ func (g *Graph) MoveInOrder(input *Node, by operator.Ordering, partitions int, i
 		held := g.Hold(input)
 		s = g.newShuffle(held, buckets, &operator.Range{Ordering: by})
 		s.boundsFrom = held.shuffle()
+		// Where a task has no rival attempt, and its input repeats, the rows need not be kept twice.
+		s.boundsFrom.once = g.OneProcess && !held.volatile
 		s.boundsFrom.sampled, s.boundsFrom.sampleRows = by.Columns, max(samplesABucket*buckets/max(input.Partitions, 1), 32)
 	}
 	s.Moves, e.shuffles = true, []*Shuffle{s}

@@ -44,6 +44,6 @@ func (s *Shuffle) fixBounds() error {
 			router.Bounds = append(router.Bounds, encoded.Bytes(int(row)))
 		}
 	}
-	s.boundsFrom = nil
+	s.boundsFrom.sampleRows, s.boundsFrom = 0, nil
 	return nil
 }

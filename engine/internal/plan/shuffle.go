@@ -25,6 +25,7 @@ type Shuffle struct {
 	sampled    []string
 	sampleRows int
 	enough     int64    // if positive, only the first maps that hold this many rows are needed
+	once       bool     // each block is dropped when it has been read
 	boundsFrom *Shuffle // has the sample that Router's bounds are yet to be taken from
 
 	maps     []mapOutput
@@ -129,6 +130,9 @@ func (g *Graph) RecordMap(s *Shuffle, version int64, r *task.Result) (first bool
 	output := &s.maps[r.Partition]
 	if version != s.stamp || g.holds(output.Worker) {
 		return false
+	}
+	if s.Input.exchange != nil && s.Input.shuffle().once {
+		s.Input.shuffle().maps[r.Partition].Holder = task.Holder{}
 	}
 	first = !output.ran
 	*output = mapOutput{Holder: task.Holder{Worker: r.Worker, Version: r.Version}, ran: true, rows: r.RowsOut, sample: r.Sample}

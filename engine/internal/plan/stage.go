@@ -94,7 +94,9 @@ func (g *Graph) freeze(nodes []*Node) *Stage {
 		}
 		if n.exchange != nil {
 			t.Shuffle, described.Stage = g.describeShuffle(n), n.shuffle().ID
-			described.HeavyKeys = n.shuffle().heavyKeys()
+			if described.HeavyKeys = n.shuffle().heavyKeys(); n.exchange.byMap {
+				described.Dataset = n.dataset()
+			}
 		}
 		if n.Marks != nil {
 			t.Dataset, described.Dataset, described.Final = n.Marks.Name, n.Marks.Name, n.Marks.Final
@@ -111,11 +113,12 @@ func (g *Graph) freeze(nodes []*Node) *Stage {
 
 func (g *Graph) describeShuffle(n *Node) *task.Shuffle {
 	s, e := n.shuffle(), n.exchange
-	described := &task.Shuffle{Owner: s.ID, Buckets: s.buckets, Maps: make([]task.Holder, len(s.maps))}
+	described := &task.Shuffle{Owner: s.ID, Buckets: s.buckets, Once: s.once, Maps: make([]task.Holder, len(s.maps))}
 	g.missing(s, []int{}) // forgets maps that are stale
 	for m, output := range s.maps {
 		if g.holds(output.Worker) {
 			described.Maps[m] = output.Holder
+			described.Rows += output.rows
 		}
 	}
 	// A shuffle that has not run is behind a cache, and only its loss leads here.

@@ -38,6 +38,14 @@ func (c *Context) slices(n *Node, partition int) []Input {
 	if n.Shuffle.Slices != nil {
 		r.slices = n.Shuffle.Slices[partition]
 	}
+	if n.Shuffle.Once {
+		c.OnComplete(func(err error) error {
+			if err == nil {
+				c.Worker.Blocks.Drop(n.Shuffle.block(partition))
+			}
+			return nil
+		})
+	}
 	pieces := make([]Input, len(r.slices))
 	for i := range pieces {
 		pieces[i] = func(emit Emit) error { return r.read(i, c.Receiving(emit)) }

@@ -86,6 +86,10 @@ type Shuffle struct {
 	Maps    []Holder
 	// Slices has the pieces of each partition. If nil, partition i is map i.
 	Slices [][]Slice
+	// Rows is how many the maps hold in all.
+	Rows int64
+	// Once says that each block has one reader, which drops it on success.
+	Once bool
 	// Pending says that the maps are yet to run.
 	Pending bool
 }
