@@ -23,6 +23,12 @@ def _runs(items: Iterable[Any], active: Callable[[], bool]) -> Generator[list[An
     failure: BaseException | None = None
     full = ended = False
 
+    def ready() -> bool:
+        return ended or full
+
+    def taken() -> bool:
+        return ended or not full
+
     def draw() -> None:
         nonlocal failure, full, ended
         try:
@@ -32,7 +38,7 @@ def _runs(items: Iterable[Any], active: Callable[[], bool]) -> Generator[list[An
                     if len(pending) >= _BATCH_ROWS or not isinstance(item, tuple):
                         full = True
                         changed.notify()
-                        changed.wait_for(lambda: ended or not full)
+                        changed.wait_for(taken)
                     if ended:
                         break
         except BaseException as error:  # noqa: BLE001 - raised again below
@@ -47,7 +53,7 @@ def _runs(items: Iterable[Any], active: Callable[[], bool]) -> Generator[list[An
         last = False
         while not last and active():
             with changed:
-                changed.wait_for(lambda: ended or full, _MAX_DELAY)
+                changed.wait_for(ready, _MAX_DELAY)
                 run, last, full = pending.copy(), ended, False
                 pending.clear()
                 changed.notify()

@@ -18,42 +18,42 @@ _TYPES: dict[type, tuple[str, Callable[[str], object]]] = {
 def option(
     default: Any = dataclasses.MISSING,
     *,
+    name: str = "",
     help: str = "",
     secret: bool = False,
     one_of: Sequence[str] = (),
 ) -> Any:
     """Declares a field that is a str, int, float or bool. Without a default it is required."""
-    metadata = {"help": help, "secret": secret, "one_of": one_of}
+    metadata = {"name": name, "help": help, "secret": secret, "one_of": one_of}
     return dataclasses.field(default=default, metadata=metadata, repr=not secret, kw_only=True)
 
 
-def describe(source: type) -> list[pb.Option]:
-    if get_type_hints(source) and not dataclasses.is_dataclass(source):
+def describe(source: type) -> dict[str, pb.Option]:
+    """Returns the option of each field."""
+    if any(isinstance(value, dataclasses.Field) for value in vars(source).values()):
         raise TypeError(f"{source.__name__} has options, so it must be a @dataclass")
-    options = []
+    options = {}
     for field in dataclasses.fields(source) if dataclasses.is_dataclass(source) else ():
         kind = get_type_hints(source)[field.name]
         if kind not in _TYPES:
             raise TypeError(f"the option {field.name} must be a str, int, float or bool")
         required = field.default is dataclasses.MISSING
-        options.append(
-            pb.Option(
-                name=field.name,
-                type=_TYPES[kind][0],
-                required=required,
-                default_value="" if required else str(field.default),
-                **field.metadata,
-            )
+        options[field.name] = declared = pb.Option(
+            type=_TYPES[kind][0],
+            required=required,
+            default_value="" if required else str(field.default),
+            **field.metadata,
         )
+        declared.name = declared.name or field.name
     return options
 
 
-def parse(options: Sequence[pb.Option], given: Mapping[str, str]) -> dict[str, object]:
+def parse(options: Mapping[str, pb.Option], given: Mapping[str, str]) -> dict[str, object]:
     """Returns the arguments of the source's constructor."""
     parsers = dict(_TYPES.values())
     values = {}
-    for declared in options:
+    for field, declared in options.items():
         if (text := given.get(declared.name)) is not None:
             spelled = {choice.lower(): choice for choice in declared.one_of}
-            values[declared.name] = parsers[declared.type](spelled.get(text.lower(), text))
+            values[field] = parsers[declared.type](spelled.get(text.lower(), text))
     return values

@@ -85,11 +85,13 @@ def _scan(message: pb.Scan) -> Scan:
 class _Services:
     def __init__(self, source: type[Source[Any]], description: pb.DescribeResponse) -> None:
         self.source = source
+        self.options = _options.describe(source)
         self.description = description
+        description.source.options.extend(self.options.values())
         self.computes: set[grpc.ServicerContext] = set()
 
     def open(self, target: pb.Target) -> Source[Any]:
-        return self.source(**_options.parse(self.description.source.options, target.options))
+        return self.source(**_options.parse(self.options, target.options))
 
     def schema(self, request: pb.SchemaRequest) -> pb.SchemaResponse:
         schema = self.open(request.target).schema(request.target.url)
@@ -202,7 +204,7 @@ def serve(
         version=version,
         summary=inspect.cleandoc(source.__doc__ or "").partition("\n")[0],
         schemes=schemes or [name],
-        source=pb.Part(options=_options.describe(source), locates=source.hosts is not Source.hosts),
+        source=pb.Part(locates=source.hosts is not Source.hosts),
     )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
