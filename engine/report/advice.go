@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +56,8 @@ func (c *Cache) judge() (event.Advice, bool) {
 
 // inputs says where a stage's rows come from.
 type inputs struct {
-	// origin is the node whose partitions the tasks follow.
+	// origin is the node whose partitions the tasks follow. If it is part of
+	// no dataset, as a shuffle is not, it has the name of the first that reads it.
 	origin event.Node
 	heavy  []event.HeavyKey
 	// works says that the stage does more than pass rows on, and coalesced that the user set its width.
@@ -65,9 +65,12 @@ type inputs struct {
 }
 
 func (s *Stage) inputs() (in inputs) {
+	var reader int64
 	for _, n := range s.started.Nodes {
 		if len(n.Inputs) == 0 && n.Partitions > in.origin.Partitions {
-			in.origin = n
+			in.origin, reader = n, n.ID
+		} else if in.origin.Dataset == "" && slices.Contains(n.Inputs, reader) {
+			in.origin.Dataset, reader = n.Dataset, n.ID
 		}
 		if len(n.HeavyKeys) > 0 && (in.heavy == nil || n.HeavyKeys[0].Share > in.heavy[0].Share) {
 			in.heavy = n.HeavyKeys
@@ -94,7 +97,7 @@ func (s *Stage) judge() (a event.Advice, ok bool) {
 	case in.coalesced || !shuffled && !sourced:
 	case skewed && largest.rows > fairShare*3/4 && in.heavy != nil:
 		a, ok = s.skew(largest, in.heavy), true
-	case sourced && largest.rows > fairShare*5/4 && largest.bytes > hugePartition && 2*largest.rows > s.RowsIn:
+	case sourced && s.Tasks == in.origin.Partitions && largest.rows > fairShare*5/4 && largest.bytes > hugePartition && 2*largest.rows > s.RowsIn:
 		a, ok = event.Advice{
 			Trouble: event.LargePartitions,
 			Finding: fmt.Sprintf("One task of stage %d read %s of its %s, while other cores had nothing to do.", s.Number, units.Bytes(largest.bytes), units.Bytes(s.BytesIn)),
@@ -110,7 +113,7 @@ func (s *Stage) judge() (a event.Advice, ok bool) {
 		// A source may read much to give little, when it filters or no column is needed.
 		a, ok = plan.TooFine(s.Tasks, s.started.Parallelism, float64(max(s.BytesIn, s.RowsIn, s.bytesRead)), shuffled)
 	}
-	a.Dataset = cmp.Or(in.origin.Dataset, s.started.Dataset())
+	a.Dataset = in.origin.Dataset
 	return a, ok
 }
 

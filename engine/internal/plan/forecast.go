@@ -140,6 +140,18 @@ func (g *Graph) judgePartitions(n *Node, outlooks map[*Node]outlook) (event.Advi
 	}, 2*n.Partitions <= possible
 }
 
+// dataset returns the name of the nearest dataset that n's rows come from.
+func (n *Node) dataset() string {
+	for n.Marks == nil {
+		inputs := drawn(n)
+		if len(inputs) == 0 {
+			return ""
+		}
+		n = inputs[0]
+	}
+	return n.Marks.Name
+}
+
 // Dataset returns the name of the dataset that m is a step of, if any.
 func (g *Graph) Dataset(m *Marks) string {
 	g.mu.Lock()
