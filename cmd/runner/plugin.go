@@ -22,9 +22,10 @@ func pluginCommand() *cobra.Command {
 
 func pluginListCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "list",
-		Short: "List the bundled plugins, and those on HEADWATER_PLUGIN_PATH",
-		Args:  cobra.NoArgs,
+		Use:     "list",
+		Example: "  HEADWATER_PLUGIN_PATH=./bin runner plugin list",
+		Short:   "List the bundled plugins, and those on HEADWATER_PLUGIN_PATH",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return withEngine(engine.Options{}, func(e *engine.Engine) error {
 				plugins, err := e.Plugins(cmd.Context())
