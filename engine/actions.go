@@ -36,6 +36,9 @@ func (d dataset) run(ctx context.Context, action string, demand func(*lineage.No
 	if err := e.checkTravel(root); err != nil {
 		return err
 	}
+	if err := e.checkPaths(ctx, root); err != nil {
+		return err
+	}
 	return e.scheduler.Run(action, e.planner.Graph.State(d.node.Marks).Name, func(j *scheduler.Job) error {
 		settle := func() error {
 			return e.planner.Checkpoint(ctx, d.node, func(n *plan.Node) error { return j.Checkpoint(ctx, n) })
@@ -243,5 +246,10 @@ func (d dataset) Write(ctx context.Context, s Sink) error {
 	if err != nil {
 		return err
 	}
-	return d.run(ctx, "write", lineage.Whole, func(j job) error { return j.Write(ctx, j.root, w, j.settle) })
+	return d.run(ctx, "write", lineage.Whole, func(j job) error {
+		if err := d.engine.checkEndpoint(ctx, w.Endpoint, true); err != nil {
+			return err
+		}
+		return j.Write(ctx, j.root, w, j.settle)
+	})
 }

@@ -101,6 +101,9 @@ func (d dataset) plan(ctx context.Context, demand func(*lineage.Node) lineage.De
 	if d.engine == nil {
 		return nil, errors.New("a registered function may transform its datasets, but not run actions on them")
 	}
+	if err := d.engine.connect(ctx); err != nil {
+		return nil, err
+	}
 	nodes, err := d.engine.planner.Plan(ctx, lineage.Root{Node: d.node, Demand: demand(d.node)})
 	if err != nil {
 		return nil, err
@@ -118,6 +121,9 @@ func (e *Engine) Plan(ctx context.Context, datasets ...Any) error {
 			return err
 		}
 		roots[i] = lineage.Root{Node: d.untyped().node, Demand: lineage.Whole(d.untyped().node)}
+	}
+	if err := e.connect(ctx); err != nil {
+		return err
 	}
 	_, err := e.planner.Plan(ctx, roots...)
 	return err

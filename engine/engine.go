@@ -32,6 +32,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/headwater/headwater/engine/event"
+	"github.com/headwater/headwater/engine/internal/cluster"
 	"github.com/headwater/headwater/engine/internal/host"
 	"github.com/headwater/headwater/engine/internal/lineage"
 	"github.com/headwater/headwater/engine/internal/plan"
@@ -44,10 +45,11 @@ var bundled []sdk.Plugin
 
 // Init must be the first call in main, or in TestMain. It bundles plugins into
 // the program, which the engine starts by running the program again: in such a
-// process, Init does not return.
+// process, and in a cluster's worker, Init does not return.
 func Init(plugins ...sdk.Plugin) {
 	bundled = plugins
 	host.ServeIfPlugin(plugins)
+	cluster.ServeIfWorker(plugins)
 }
 
 // Options set up an [Engine]. The zero value suits most machines.
@@ -61,6 +63,13 @@ type Options struct {
 	TempDir string
 	// CheckpointDir is the URL of a folder for reliable checkpoints.
 	CheckpointDir string
+
+	// Master, if set, is the Spark cluster to run jobs on, such as "spark://host:7077"
+	// or "yarn". Parallelism is then the cores to ask for in all, and Memory is each
+	// worker's, by default [DefaultWorkerMemory]. The first action starts the application.
+	Master string
+	// SparkConf is that application's Spark settings.
+	SparkConf map[string]string
 
 	// Settings are options by plugin name, for every read and write.
 	Settings map[string]sdk.Options
@@ -92,6 +101,7 @@ type Engine struct {
 	worker    *task.Worker
 	planner   *lineage.Planner
 	scheduler *scheduler.Scheduler
+	cluster   *remote  // or nil
 	counters  sync.Map // ID -> weak.Pointer[Counter]
 
 	mu          sync.Mutex
@@ -103,9 +113,10 @@ func New(options Options) (*Engine, error) {
 	if options.Parallelism < 0 {
 		return nil, fmt.Errorf("the parallelism is %d; it must be 1 or more", options.Parallelism)
 	}
-	if options.Memory == 0 {
-		options.Memory = DefaultMemory()
-	} else if options.Memory < MinMemory {
+	memory := options.Memory
+	if memory == 0 {
+		memory = DefaultMemory()
+	} else if memory < MinMemory {
 		return nil, fmt.Errorf("the memory budget is %d bytes; it must be 1MiB or more", options.Memory)
 	}
 	e := &Engine{options: options}
@@ -113,9 +124,13 @@ func New(options Options) (*Engine, error) {
 	if err := plugins.CheckLock(); err != nil {
 		return nil, err
 	}
-	e.worker = task.NewWorker("driver", cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)), options.Memory, cmp.Or(options.TempDir, os.TempDir()), plugins)
+	e.worker = task.NewWorker("driver", cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)), memory, cmp.Or(options.TempDir, os.TempDir()), plugins)
 	local := scheduler.NewLocal(e.worker)
-	e.use(local, local)
+	if options.Master == "" {
+		e.use(local, local)
+	} else if err := e.useCluster(local); err != nil {
+		return nil, errors.Join(err, e.worker.Close())
+	}
 	return e, nil
 }
 

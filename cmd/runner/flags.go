@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -76,12 +77,9 @@ func withEngine(options engine.Options, use func(*engine.Engine) error) error {
 	if options.Log == nil {
 		options.Log = os.Stderr
 	}
-	if options.Memory == 0 {
-		options.Memory = engine.DefaultMemory()
-	}
 	// Garbage counts too, so the collector works harder as the budget fills.
 	const runtimeAllowance = 64 << 20
-	debug.SetMemoryLimit(options.Memory + runtimeAllowance)
+	debug.SetMemoryLimit(cmp.Or(options.Memory, engine.DefaultMemory()) + runtimeAllowance)
 	e, err := engine.New(options)
 	if err != nil {
 		return err

@@ -69,6 +69,7 @@ func runCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	engineFlags(cmd, &flags.options)
+	clusterFlags(cmd, &flags.options)
 	cmd.Flags().StringVar(&flags.options.CheckpointDir, "checkpoint-dir", "", "the `URL` of a folder for reliable checkpoints")
 	watching.add(cmd)
 	return cmd

@@ -59,6 +59,13 @@ func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.E
 		return err
 	}
 	defer shared.turns.Release(1)
+	if s.MaxConcurrency > 0 && c.Worker.Turn != nil {
+		release, err := c.Worker.Turn(c, n.ID, s.MaxConcurrency)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	merged, translators := outputOf(n), make([]keys.Translator, len(shared.lexicons))
 	for i := range translators {
 		translators[i].Lexicon = &shared.lexicons[i]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,9 +24,15 @@ import (
 // each round, and returns one result a partition. All are of one version of
 // the rows: if that changes, they all run again.
 func (j *Job) results(ctx context.Context, root *plan.Node, next func() task.Output) ([]*task.Result, error) {
-	results, counted := make([]*task.Result, root.Partitions), make([]bool, root.Partitions)
+	results := make([]*task.Result, root.Partitions)
+	return results, j.reach(ctx, j.resultsGoal(root, results, next))
+}
+
+// resultsGoal is to fill in the results that are nil.
+func (j *Job) resultsGoal(root *plan.Node, results []*task.Result, next func() task.Output) goal {
+	counted := make([]bool, root.Partitions)
 	var version int64
-	return results, j.reach(ctx, goal{
+	return goal{
 		id: j.Graph.NewID(), kind: "result", root: root,
 		missing: func() (partitions []int) {
 			for partition, r := range results {
@@ -50,7 +57,7 @@ func (j *Job) results(ctx context.Context, root *plan.Node, next func() task.Out
 			first, counted[r.Partition] = !counted[r.Partition], true
 			return first
 		},
-	})
+	}
 }
 
 // CountRows returns the number of rows in root.
@@ -81,21 +88,36 @@ func (j *Job) Visit(ctx context.Context, root *plan.Node, visit func(c *task.Con
 	}
 	owner := j.Graph.NewID()
 	defer j.Backend.Drop(owner)
-	results, err := j.results(ctx, root, func() task.Output { return &operator.Blocks{Owner: owner, Buckets: 1} })
-	if err != nil {
-		return err
-	}
-	fetch := &task.Node{Schema: root.Schema, Spec: task.Spec{Partitions: root.Partitions, Op: fetcher{j.Backend, owner, results}}}
-	set := TaskSet{Stage: &task.Stage{Nodes: []*task.Node{fetch}, Output: visitor(visit)}}
-	for partition := range results {
-		set.Tasks = append(set.Tasks, Task{Partition: partition})
-	}
-	set.Report = func(r *task.Result, _ event.Locality) {
-		if r.Failure == nil {
-			j.Count(r.Counts)
+	var (
+		results = make([]*task.Result, root.Partitions)
+		stored  = j.resultsGoal(root, results, func() task.Output { return &operator.Blocks{Owner: owner, Buckets: 1} })
+		fetch   = &task.Node{Schema: root.Schema, Spec: task.Spec{Partitions: root.Partitions, Op: fetcher{j.Backend, owner, results}}}
+		visited = make([]bool, root.Partitions)
+	)
+	for range stageAttempts {
+		if err := j.reach(ctx, stored); err != nil {
+			return err
+		}
+		set := TaskSet{Stage: &task.Stage{Nodes: []*task.Node{fetch}, Output: visitor(visit)}}
+		for partition := range results {
+			// Rows that do not repeat may all have been replaced.
+			if !visited[partition] || root.Volatile() {
+				set.Tasks = append(set.Tasks, Task{Partition: partition})
+			}
+		}
+		set.Report = func(r *task.Result, _ event.Locality) {
+			if r.Lost != nil {
+				results[r.Partition] = nil
+			} else if r.Failure == nil && !visited[r.Partition] {
+				visited[r.Partition] = true
+				j.Count(r.Counts)
+			}
+		}
+		if err := j.Driver.Run(ctx, set); err != nil || !slices.Contains(results, nil) {
+			return err
 		}
 	}
-	return j.Driver.Run(ctx, set)
+	return fmt.Errorf("rows were lost %d times on their way to the driver", stageAttempts)
 }
 
 // A fetcher emits the blocks that the tasks of a result stage left on their workers.
@@ -107,11 +129,7 @@ type fetcher struct {
 
 func (f fetcher) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
 	r := f.results[partition]
-	err := f.backend.Read(c, r.Worker, block.ID{Owner: f.owner, Partition: partition, Version: r.Version}, n.Schema, emit)
-	if errors.As(err, new(*task.LostError)) {
-		return sdk.Permanent(fmt.Errorf("partition %d was lost on its way to the driver: %s", partition, err.Error()))
-	}
-	return err
+	return f.backend.Read(c, r.Worker, block.ID{Owner: f.owner, Partition: partition, Version: r.Version}, n.Schema, emit)
 }
 
 // abortTimeout bounds the cleaning up after a failed or interrupted write.

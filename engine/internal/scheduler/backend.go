@@ -19,9 +19,11 @@ type Backend interface {
 	// when none is running. A task that fails for good ends the others, and its
 	// error is Run's.
 	Run(ctx context.Context, set TaskSet) error
-	// Read emits a block of one bucket, and then drops it. If the block is gone, the
-	// error is a *[task.LostError].
+	// Read emits a block of one bucket. If the block is gone, the error is
+	// a *[task.LostError].
 	Read(ctx context.Context, worker string, id block.ID, schema *arrow.Schema, emit task.Emit) error
+	// Free frees one block. It does not wait.
+	Free(worker string, id block.ID)
 	// Drop frees an owner's blocks on every worker. It does not wait.
 	Drop(owner int64)
 	// Capacity says what plans should be made for.

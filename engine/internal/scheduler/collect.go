@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/headwater/headwater/engine/internal/block"
 	"github.com/headwater/headwater/engine/internal/operator"
@@ -29,6 +30,8 @@ type collection struct {
 	owner    int64
 	handoffs chan handoff
 	due      atomic.Int64
+	// behind is how much longer the driver has lately spent on rows than waiting for them.
+	behind atomic.Int64
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever anything below changes
@@ -57,8 +60,15 @@ func (j *Job) Collect(ctx context.Context, root *plan.Node, emit func(partition 
 	defer producer.Wait()
 	defer cancel()
 	producer.Go(func() { c.produce(ctx) })
+	idleSince := time.Now()
 	for partition := range root.Partitions {
-		if err := c.deliver(ctx, partition, func(b *column.Batch) error { return emit(partition, b) }); err != nil {
+		err := c.deliver(ctx, partition, func(b *column.Batch) error {
+			start, err := time.Now(), emit(partition, b)
+			c.behind.Store(c.behind.Load()*7/8 + int64(time.Since(start)-start.Sub(idleSince)))
+			idleSince = time.Now()
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		c.update(func() { c.due.Add(1) })
@@ -179,11 +189,13 @@ func (c *collection) deliver(ctx context.Context, partition int, emit task.Emit)
 		}
 		var downstream error
 		position := r.Streamed
-		err = c.job.Backend.Read(ctx, r.Worker, block.ID{Owner: c.owner, Partition: partition, Version: r.Version}, c.root.Schema, func(b *column.Batch) error {
+		id := block.ID{Owner: c.owner, Partition: partition, Version: r.Version}
+		err = c.job.Backend.Read(ctx, r.Worker, id, c.root.Schema, func(b *column.Batch) error {
 			position += int64(b.Len)
 			downstream = errors.Join(from(position-int64(b.Len), b), ctx.Err())
 			return downstream
 		})
+		c.job.Backend.Free(r.Worker, id)
 		var lost *task.LostError
 		if downstream != nil || !errors.As(err, &lost) || losses == stageAttempts {
 			return err
@@ -229,8 +241,17 @@ func (h handoff) accept(take func(int64, *column.Batch) error) error {
 	return take(h.position, h.batch)
 }
 
+// aheadBytes is what a task may hold for a driver that cannot keep up.
+const aheadBytes = 4 << 20
+
 // Awaits implements [operator.Stream].
-func (c *collection) Awaits(partition int) bool { return c.due.Load() == int64(partition) }
+func (c *collection) Awaits(t *task.Context, partition int, held int64) bool {
+	due := func() bool { return c.due.Load() == int64(partition) }
+	if held > aheadBytes && !due() && c.behind.Load() > 0 {
+		t.Attempt.Idle(func() { c.await(t, func() bool { return due() || c.broken }) })
+	}
+	return due()
+}
 
 // Send implements [operator.Stream].
 func (c *collection) Send(t *task.Context, position int64, b *column.Batch) error {

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/engine/event"
 	"github.com/headwater/headwater/engine/internal/block"
-	"github.com/headwater/headwater/engine/internal/host"
+	"github.com/headwater/headwater/engine/internal/memory"
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/sdk"
@@ -34,7 +33,6 @@ func NewLocal(w *task.Worker) *Local {
 const (
 	// TaskAttempts is how often a task is tried before its job fails.
 	TaskAttempts = 4
-	firstBackoff = 50 * time.Millisecond
 	// patience is how long a task may wait on the user's code before it lends
 	// its core out: that code may be waiting for another job.
 	patience = 50 * time.Millisecond
@@ -44,8 +42,14 @@ const (
 
 // Capacity implements [Backend].
 func (l *Local) Capacity() plan.Capacity {
-	budget := l.Worker.Budget
-	return plan.Capacity{Parallelism: l.Worker.Cores, TaskMemory: budget.Share(l.Worker.Cores).Limit(), Broadcast: min(budget.Limit()/8, localBroadcast), OneProcess: true}
+	capacity := CapacityOf(l.Worker.Budget, l.Worker.Cores)
+	capacity.OneProcess = true
+	return capacity
+}
+
+// CapacityOf returns the capacity of one worker.
+func CapacityOf(budget *memory.Budget, cores int) plan.Capacity {
+	return plan.Capacity{Parallelism: cores, TaskMemory: budget.Share(cores).Limit(), Broadcast: min(budget.Limit()/8, localBroadcast)}
 }
 
 // Run implements [Backend].
@@ -66,7 +70,7 @@ func (l *Local) Run(ctx context.Context, set TaskSet) error {
 
 // try makes attempts at a task. It starts with one core, and ends with none.
 func (l *Local) try(ctx context.Context, set TaskSet, t Task) error {
-	cores, charged := int64(1), 0
+	cores, retries := int64(1), Retries{}
 	for number := 0; ; number++ {
 		r := l.Worker.Run(ctx, set.Stage, task.Attempt{Partition: t.Partition, Number: number, Idle: l.lend(cores)})
 		if ctx.Err() != nil && r.Failure != nil {
@@ -78,30 +82,22 @@ func (l *Local) try(ctx context.Context, set TaskSet, t Task) error {
 			l.cores.Release(cores)
 			return nil
 		}
-		var crash *host.CrashError
-		wait, polite := sdk.RetryDelay(err)
-		next := cores
-		switch {
-		case ctx.Err() != nil, r.Failure.Permanent:
+		if ctx.Err() != nil || r.Failure.Permanent {
 			defer l.cores.Release(cores)
 			return err
-		case polite:
-		case errors.As(err, &crash) && crash.Shared && cores < int64(l.Worker.Cores):
-			// Any task in the plugin may have been the cause. Each runs alone to find out.
-			next = int64(l.Worker.Cores)
-		case charged+1 == TaskAttempts:
-			defer l.cores.Release(cores)
-			return fmt.Errorf("after %d attempts: %w", TaskAttempts, err)
-		default:
-			wait = firstBackoff << charged
-			charged++
 		}
-		l.cores.Release(cores)
+		wait, _ := retries.After(r.Failure, cores < int64(l.Worker.Cores))
+		if l.cores.Release(cores); retries.Charged == TaskAttempts {
+			return fmt.Errorf("after %d attempts: %w", TaskAttempts, err)
+		}
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
-		if cores = next; l.cores.Acquire(ctx, cores) != nil {
+		if retries.Alone {
+			cores = int64(l.Worker.Cores)
+		}
+		if l.cores.Acquire(ctx, cores) != nil {
 			return ctx.Err()
 		}
 	}
@@ -131,12 +127,11 @@ func locality(t Task) event.Locality {
 
 // Read implements [Backend].
 func (l *Local) Read(_ context.Context, _ string, id block.ID, _ *arrow.Schema, emit task.Emit) error {
-	err := l.Worker.ReadBlock(id, emit, func(b *block.Block, emit task.Emit) error { return b.Read(0, 1, emit) })
-	if err == nil {
-		l.Worker.Blocks.Drop(id)
-	}
-	return err
+	return l.Worker.ReadBlock(id, emit, func(b *block.Block, emit task.Emit) error { return b.Read(0, 1, emit) })
 }
+
+// Free implements [Backend].
+func (l *Local) Free(_ string, id block.ID) { l.Worker.Blocks.Drop(id) }
 
 // Drop implements [Backend].
 func (l *Local) Drop(owner int64) { l.Worker.Blocks.DropOwner(owner) }

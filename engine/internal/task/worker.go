@@ -31,6 +31,8 @@ type Worker struct {
 	Blocks  *block.Store
 	// Peers is nil if there is no other worker.
 	Peers Peers
+	// Turn, if set, waits until fewer than so many tasks, on all workers, are computing a scan.
+	Turn func(ctx context.Context, scan int64, turns int) (release func(), err error)
 
 	caching sync.Map // block.ID -> chan struct{}, closed when its computation ends
 }
@@ -126,7 +128,12 @@ type Checkpointed struct {
 type Failure struct {
 	Message   string
 	Permanent bool
-	cause     error
+	// Polite says that the source asked to be tried again after Delay.
+	Polite bool
+	Delay  time.Duration
+	// SharedCrash says that a plugin died while it served other calls too.
+	SharedCrash bool
+	cause       error
 }
 
 // Cancelled is the failure of an attempt that was stopped through no fault of its own.
@@ -160,6 +167,10 @@ func (w *Worker) Run(ctx context.Context, stage *Stage, attempt Attempt) *Result
 	w.Blocks.DropOwner(c.owner)
 	if err != nil {
 		r.Failure = &Failure{Message: err.Error(), Permanent: sdk.IsPermanent(err), cause: err}
+		r.Failure.Delay, r.Failure.Polite = sdk.RetryDelay(err)
+		if crash, ok := errors.AsType[*host.CrashError](err); ok {
+			r.Failure.SharedCrash = crash.Shared
+		}
 		if errors.As(err, &r.Lost) {
 			r.Lost.Blocks = append(r.Lost.Blocks, w.missing(stage)...)
 		}
