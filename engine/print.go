@@ -38,9 +38,11 @@ func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
 		}
 		p = table.NewWriter(w, schema, width)
 	case "csv":
-		p = rowtext.NewCSVWriter(w, schema, rowtext.CSVOptions{})
+		p = newLinePrinter(w, schema, d.engine.worker.Cores, func(w io.Writer, first bool) *rowtext.Writer {
+			return rowtext.NewCSVWriter(w, schema, rowtext.CSVOptions{NoHeader: !first})
+		})
 	case "jsonl":
-		p = rowtext.NewJSONLWriter(w, schema)
+		p = newLinePrinter(w, schema, d.engine.worker.Cores, func(w io.Writer, _ bool) *rowtext.Writer { return rowtext.NewJSONLWriter(w, schema) })
 	case "arrow":
 		buffered := bufio.NewWriterSize(w, 1<<16)
 		p = arrowPrinter{ipc.NewWriter(buffered, ipc.WithSchema(schema)), buffered}
@@ -48,6 +50,9 @@ func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
 		return &RequestError{Message: fmt.Sprintf("unknown output %s; %s", format, suggest.Hint(format, PrintFormats))}
 	}
 	if err := d.batches(ctx, "print", func(_ int, b *column.Batch) error { return p.Write(b) }); err != nil {
+		if lines, ok := p.(*linePrinter); ok {
+			_ = lines.written() // so that nothing is written after the return
+		}
 		return err
 	}
 	return p.Close()

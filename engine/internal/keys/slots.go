@@ -41,7 +41,7 @@ type slots struct {
 	count int
 	// long has each long key after its length, at a multiple of longUnit.
 	long  []byte
-	bloom bloom
+	bloom func() bloom // nil until sealed
 }
 
 const (
@@ -156,7 +156,7 @@ func (t *slots) findAtHome(ids []int32, lows []uint64, highs []uint32, rest *[ch
 		if (s.low^lows[i])|uint64(s.high^highs[i]|highs[i]&isLong|uint32(id)&isLong) != 0 {
 			id, missed = at, 1
 		}
-		ids[i], rest[count%chunk] = id, int32(i)
+		ids[i], rest[uint(count)%chunk] = id, int32(i)
 		count += missed
 	}
 	return count

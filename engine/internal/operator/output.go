@@ -47,8 +47,9 @@ type Blocks struct {
 
 // A Stream is a driver, in this process, that takes a result while it is computed.
 type Stream interface {
-	// Awaits reports whether the driver has had every earlier partition.
-	Awaits(partition int) bool
+	// Awaits reports whether the driver has had every earlier partition. If the
+	// task has many bytes in hand and the driver is behind, it waits for that.
+	Awaits(c *task.Context, partition int, held int64) bool
 	// Send hands over rows that start at a position in that partition.
 	Send(c *task.Context, position int64, b *column.Batch) error
 }
@@ -71,7 +72,7 @@ func (o *Blocks) Consume(c *task.Context, root *task.Node, partition int) error 
 	}
 	sample := newSampler(root, o.Sampled, o.SampleRows, partition)
 	err = output(c, root, partition, func(b *column.Batch) error {
-		if o.stream == nil || !o.stream.Awaits(partition) {
+		if o.stream == nil || !o.stream.Awaits(c, partition, c.Result.BytesOut) {
 			sample.add(b)
 			return write(b)
 		}
