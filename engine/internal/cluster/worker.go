@@ -78,7 +78,10 @@ func (w *worker) start(ctx context.Context, p posting, bundled []sdk.Plugin) (se
 	if err != nil {
 		return nil, fmt.Errorf("it cannot reach the driver at %s: %w", address, err)
 	}
-	if err := w.setUp(first.Welcome.Setup, p.scratch); err != nil {
+	// Garbage counts too, so the collector works harder as the budget fills.
+	debug.SetMemoryLimit(first.Welcome.Memory + RuntimeMemory/4)
+	_ = os.Chdir(first.Welcome.WorkDir) // a job that needs it is refused by Driver.CheckShared
+	if err := w.export(p.scratch, first.Welcome.Variables); err != nil {
 		return nil, err
 	}
 	plugins := host.New(host.Config{Bundled: bundled, Path: []string{shipped}, Attach: map[string]string{}, Log: os.Stderr})
@@ -93,7 +96,7 @@ func (w *worker) start(ctx context.Context, p posting, bundled []sdk.Plugin) (se
 		for {
 			n, err := next()
 			if err != nil {
-				return nil //nolint:nilerr // however the driver went, this is the end
+				return nil // however the driver went, this is the end
 			}
 			if err := w.heed(n); err != nil {
 				return err
@@ -102,14 +105,12 @@ func (w *worker) start(ctx context.Context, p posting, bundled []sdk.Plugin) (se
 	}, nil
 }
 
-func (w *worker) setUp(setup Setup, scratch string) (err error) {
-	// Garbage counts too, so the collector works harder as the budget fills.
-	debug.SetMemoryLimit(setup.Memory + RuntimeMemory/4)
-	_ = os.Chdir(setup.WorkDir) // a job that needs it is refused by Driver.CheckShared
+// export sets variables, and writes their files under scratch.
+func (w *worker) export(scratch string, variables []Variable) (err error) {
 	if w.private, err = os.MkdirTemp(scratch, "headwater-worker-"); err != nil {
 		return err
 	}
-	for _, v := range setup.Variables {
+	for _, v := range variables {
 		folder, paths := filepath.Join(w.private, v.Name), []string(nil)
 		for _, name := range slices.Sorted(maps.Keys(v.Files)) {
 			paths = append(paths, filepath.Join(folder, name))

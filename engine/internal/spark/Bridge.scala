@@ -153,7 +153,7 @@ object Executor {
   private def start(): Worker = context.ask(Array("posting", context.executorID)) match {
     case Array(invitation, executor, host, slots) =>
       val scratch = List("LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS").flatMap(sys.env.get).flatMap(_.split("[,:]")).headOption
-      new Worker(invitation, executor, host, slots, scratch.getOrElse(sys.props("java.io.tmpdir")))
+      new Worker(invitation, executor, host, slots, new File(scratch.getOrElse(sys.props("java.io.tmpdir"))).getAbsolutePath)
     case _ => Thread.sleep(20); start() // the driver's listener has yet to hear of this executor
   }
 }

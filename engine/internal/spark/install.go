@@ -51,7 +51,7 @@ func script(ctx context.Context, home, name string, arguments ...string) *exec.C
 // bridge returns the bridge's jar for a Spark, and compiles it the first time.
 // Without a cache folder that it can write to, it leaves the jar in scratch.
 func bridge(ctx context.Context, home, scratch string) (jar string, err error) {
-	libraries, _ := filepath.Glob(filepath.Join(home, "jars", "s[cp]a[lr][ak]-co*.jar")) // scala-compiler and spark-core, named by version
+	libraries, _ := filepath.Glob(filepath.Join(home, "jars", "spark-core_*.jar")) // its name has the versions of Scala and Spark
 	cache, err := os.UserCacheDir()
 	if cache = filepath.Join(cache, "headwater", "spark"); err != nil || os.MkdirAll(cache, 0o700) != nil {
 		cache = scratch
