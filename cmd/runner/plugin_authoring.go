@@ -114,5 +114,6 @@ func pluginLockCommand() *cobra.Command {
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&flags.options.CheckpointDir, "checkpoint-dir", flags.options.CheckpointDir, "the `URL` that run will be given, if an outside plugin holds it")
+	cmd.Flag("checkpoint-dir").DefValue = "" // the stand-in is no default to show
 	return cmd
 }

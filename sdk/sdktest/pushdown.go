@@ -124,7 +124,9 @@ func passing(b *column.Batch, filters []sdk.Filter) (*column.Batch, error) {
 // with values that the column has, and some combinations.
 func conditions(rows *column.Batch) (sets [][]sdk.Filter) {
 	add := func(filters ...sdk.Filter) { sets = append(sets, filters) }
-	join := func(op sdk.FilterOp, operands ...sdk.Filter) sdk.Filter { return sdk.Filter{Op: op, Operands: operands} }
+	join := func(op sdk.FilterOp, operands ...sdk.Filter) sdk.Filter {
+		return sdk.Filter{Op: op, Operands: operands}
+	}
 	var previous *sdk.Filter // on another column
 	for i, v := range rows.Columns {
 		if kind := column.KindOf(v.Type); kind == column.Nested || kind == column.Opaque || kind == column.Float16 || kind == column.Decimal256 {

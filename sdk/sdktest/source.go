@@ -286,9 +286,11 @@ func (c *sourceCheck) cancellation() error {
 func (c *sourceCheck) cancelAtFirstBatch(p planned, partition sdk.Partition) (hadRows bool, err error) {
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
-	batches, ended := 0, make(chan error, 1)
+	var failure error
+	batches, ended := 0, make(chan struct{})
 	go func() {
-		ended <- patiently(ctx, func() error {
+		defer close(ended)
+		failure = patiently(ctx, func() error {
 			return p.compute(ctx, c.source, partition, func(*column.Batch) error {
 				batches++
 				cancel()
@@ -297,11 +299,10 @@ func (c *sourceCheck) cancelAtFirstBatch(p planned, partition sdk.Partition) (ha
 		})
 	}()
 	select {
-	case err := <-ended:
+	case <-ended:
 		if batches == 0 {
-			return false, err
+			return false, failure
 		}
-		ended <- err
 	case <-ctx.Done():
 	}
 	stillRunning, deadline := fmt.Errorf("a compute was still running %s after it was cancelled", stopping), time.After(stopping)

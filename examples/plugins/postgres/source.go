@@ -29,6 +29,8 @@ type source struct {
 	holders sync.Map // its ID -> *session
 }
 
+var _ sdk.Releaser = (*source)(nil)
+
 func (*source) Options() any { return new(options) }
 
 // A session is a read-only transaction, and the table that it sees.
