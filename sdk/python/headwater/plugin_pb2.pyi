@@ -243,18 +243,20 @@ class GetPreferredLocationsResponse(_message.Message):
     def __init__(self, partitions: _Optional[_Iterable[_Union[Locations, _Mapping]]] = ...) -> None: ...
 
 class ComputeRequest(_message.Message):
-    __slots__ = ("scan", "state", "partition", "memory", "lane")
+    __slots__ = ("scan", "state", "partition", "memory", "lane", "hints")
     SCAN_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     PARTITION_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     LANE_FIELD_NUMBER: _ClassVar[int]
+    HINTS_FIELD_NUMBER: _ClassVar[int]
     scan: Scan
     state: bytes
     partition: Partition
     memory: int
     lane: int
-    def __init__(self, scan: _Optional[_Union[Scan, _Mapping]] = ..., state: _Optional[bytes] = ..., partition: _Optional[_Union[Partition, _Mapping]] = ..., memory: _Optional[int] = ..., lane: _Optional[int] = ...) -> None: ...
+    hints: _containers.RepeatedCompositeFieldContainer[Filter]
+    def __init__(self, scan: _Optional[_Union[Scan, _Mapping]] = ..., state: _Optional[bytes] = ..., partition: _Optional[_Union[Partition, _Mapping]] = ..., memory: _Optional[int] = ..., lane: _Optional[int] = ..., hints: _Optional[_Iterable[_Union[Filter, _Mapping]]] = ...) -> None: ...
 
 class ComputeResponse(_message.Message):
     __slots__ = ("ipc", "counters", "end")
