@@ -25,6 +25,8 @@ type Scheduler struct {
 	Publish func(event.Event)
 	// Count takes what a task added to the user's counters, once however often it ran.
 	Count func(map[int64]int64)
+
+	roster
 }
 
 // A Job is one action.
@@ -37,6 +39,7 @@ type Job struct {
 func (s *Scheduler) Run(action, dataset string, run func(*Job) error) error {
 	j := &Job{s, s.Graph.NewID()}
 	s.Publish(event.JobStarted{Job: j.id, Action: action, Dataset: dataset, Time: time.Now()})
+	defer s.enter(j)()
 	err := run(j)
 	s.Publish(event.JobEnded{Job: j.id, Err: err, Time: time.Now()})
 	return err
@@ -129,6 +132,7 @@ func (j *Job) submit(ctx context.Context, g goal, stage *plan.Stage, output task
 		set.Tasks = append(set.Tasks, Task{partition, j.Graph.Preference(g.root, partition)})
 	}
 	var mu sync.Mutex
+	done := map[int]bool{}
 	set.Report = func(r *task.Result, locality event.Locality) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -137,6 +141,9 @@ func (j *Job) submit(ctx context.Context, g goal, stage *plan.Stage, output task
 			Job: j.id, Stage: g.id, Partition: r.Partition, Attempt: r.Attempt, Worker: r.Worker,
 			Locality: locality, Start: r.Start, End: r.End, Err: r.Err(), Metrics: r.Metrics,
 		})
+		if r.Failure == nil {
+			done[r.Partition] = true
+		}
 		if r.Failure == nil && g.succeeded(stage, r) {
 			j.Count(r.Counts)
 		} else if r.Lost != nil {
@@ -152,6 +159,11 @@ func (j *Job) submit(ctx context.Context, g goal, stage *plan.Stage, output task
 	stopWatching := j.watch(g.id, set.Stage)
 	err = j.Backend.Run(ctx, set)
 	stopWatching()
-	j.Publish(event.StageEnded{Job: j.id, Stage: g.id, Err: errors.Join(err, lost), Time: time.Now()})
+	ended := event.StageEnded{Job: j.id, Stage: g.id, Time: time.Now()}
+	// A job may cancel its last stage as soon as it has the rows, which is no failure.
+	if len(done) < len(partitions) {
+		ended.Err = errors.Join(err, lost)
+	}
+	j.Publish(ended)
 	return lost, err
 }
