@@ -70,7 +70,10 @@ func bridge(ctx context.Context, home, scratch string) (jar string, err error) {
 	if err := os.WriteFile(source, []byte(bridgeSource), 0o600); err != nil {
 		return "", err
 	}
-	if output, err := script(ctx, home, "spark-class", "scala.tools.nsc.Main", "-usejavacp", "-nowarn", "-d", compiled, source).CombinedOutput(); err != nil {
+	compiler := script(ctx, home, "spark-class", "scala.tools.nsc.Main", "-usejavacp", "-nowarn", "-d", compiled, source)
+	// So short a run is over before the JVM's optimiser pays for itself.
+	compiler.Env = append(compiler.Env, "JAVA_TOOL_OPTIONS="+os.Getenv("JAVA_TOOL_OPTIONS")+" -XX:TieredStopAtLevel=1")
+	if output, err := compiler.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("compiling the bridge with the Spark in %s, which needs a Java that it supports: %w\n%s", home, err, output)
 	}
 	return jar, os.Rename(compiled, jar)

@@ -83,8 +83,12 @@ func (moody) Compute(_ context.Context, task sdk.Task, out *sdk.Emitter) error {
 	return out.Emit(b)
 }
 
-// serve runs a cluster's script until the test ends, and returns its URL.
+// serve runs a cluster's script until the test ends, and returns its URL. To test
+// on a cluster that is already running, set HEADWATER_SPARK_URL or HEADWATER_HDFS_URL.
 func serve(t *testing.T, example string, arguments ...string) (url string) {
+	if url = os.Getenv("HEADWATER_" + strings.ToUpper(example) + "_URL"); url != "" {
+		return url
+	}
 	cmd := exec.Command(script(example), arguments...)
 	cmd.Stderr = os.Stderr
 	out := must(cmd.StdoutPipe())(t)
