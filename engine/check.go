@@ -29,6 +29,7 @@ type checker struct {
 	schema    *arrow.Schema
 	fileNames func() bool
 	mistakes  []error
+	changed   map[int]string // the name by which each column was replaced or renamed
 }
 
 func (d dataset) checker() *checker {
@@ -137,6 +138,17 @@ func (c *checker) column(name string) int {
 		return -1
 	}
 	return at
+}
+
+// change notes a mistake if another spelling of a name has already changed its column.
+func (c *checker) change(name string, at int) {
+	if c.changed == nil {
+		c.changed = map[int]string{}
+	}
+	if other, ok := c.changed[at]; ok && other != name {
+		c.failed(name, fmt.Errorf("%s and %s are the same column; keep one of them", other, name))
+	}
+	c.changed[at] = name
 }
 
 // checked is derive for a transformation of one dataset: check takes its

@@ -35,6 +35,7 @@ func (d dataset) Derive(columns ...string) Dataset[Row] {
 		all := d.node.Columns()
 		for _, derived := range c.named(columns, nil) {
 			if at, err := expr.Resolve(derived.Name, c.schema); err == nil {
+				c.change(derived.Name, at)
 				all[at] = derived
 			} else {
 				all = append(all, derived)
@@ -50,6 +51,7 @@ func (d dataset) Rename(names map[string]string) Dataset[Row] {
 		all := d.node.Columns()
 		for _, old := range slices.Sorted(maps.Keys(names)) {
 			if at := c.column(old); at >= 0 {
+				c.change(old, at)
 				all[at].Name = names[old]
 			}
 			if names[old] == "" {

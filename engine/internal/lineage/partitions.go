@@ -25,13 +25,14 @@ func Union(parents []*Node) (*Node, error) {
 	fields := parents[0].Schema.Fields()
 	matched := make([][]expr.Named, len(parents))
 	for i, parent := range parents {
-		columns := parent.Columns()
+		columns, taken := parent.Columns(), map[int]bool{}
 		for at, f := range fields {
 			found, err := expr.Resolve(f.Name, parent.Schema)
-			if err != nil || len(columns) != len(fields) {
+			if err != nil || taken[found] || len(columns) != len(fields) {
 				return nil, fmt.Errorf("a union needs the same columns on each side: one has %s, and another %s",
 					strings.Join(column.Names(parents[0].Schema), ", "), strings.Join(column.Names(parent.Schema), ", "))
 			}
+			taken[found] = true
 			own := columns[found].Expr
 			var ok bool
 			if fields[at].Type, ok = expr.CommonType(f.Type, own.Type()); !ok {
