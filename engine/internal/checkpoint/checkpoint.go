@@ -63,15 +63,17 @@ func seal(line []byte) []byte {
 	return fmt.Appendf(slices.Clip(line), "\n%08x\n", checksum(0, line))
 }
 
-// Commit makes files, one a partition, the checkpoint, and deletes those of other attempts.
+// Commit makes files, one a partition, the checkpoint.
 func (f Folder) Commit(ctx context.Context, schema *arrow.Schema, files []File) error {
 	line, err := json.Marshal(manifest{Version: version, Schema: frame.MarshalSchema(schema), Files: files})
 	if err != nil {
 		return err
 	}
-	if err := f.Storage.Create(ctx, path.Join(f.Path, manifestName), bytes.NewReader(seal(line)), false); err != nil {
-		return err
-	}
+	return f.Storage.Create(ctx, path.Join(f.Path, manifestName), bytes.NewReader(seal(line)), false)
+}
+
+// Sweep deletes the files of other attempts than those committed. None may still be running.
+func (f Folder) Sweep(ctx context.Context, files []File) error {
 	keep := map[string]bool{manifestName: true}
 	for _, file := range files {
 		keep[file.Name] = true

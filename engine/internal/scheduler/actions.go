@@ -201,6 +201,12 @@ func (j *Job) Checkpoint(ctx context.Context, n *plan.Node) error {
 		if err != nil {
 			return fmt.Errorf("checkpoint %s: %w", host.Redact(saved.URL), err)
 		}
+		// Another job may be writing its own copy of a partition, and would fail without it.
+		defer j.afterRunning(func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+			defer cancel()
+			_ = folder.Sweep(ctx, files) // a reader takes only what the manifest lists
+		})
 		j.Publish(event.CheckpointWritten{Dataset: n.Marks.Name, URL: host.Redact(saved.URL)})
 	}
 	j.Graph.Cut(n)
