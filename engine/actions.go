@@ -156,17 +156,18 @@ func (d Dataset[T]) Reduce(ctx context.Context, f func(a, b T) T) (result T, err
 	if err != nil {
 		return result, err
 	}
-	total := fold(func(yield func(T) bool) {
-		for _, r := range partitions {
-			if r.any && !yield(r.value) {
-				return
-			}
-		}
-	})
-	if !total.any {
+	if partitions = slices.DeleteFunc(partitions, func(r reduced) bool { return !r.any }); len(partitions) == 0 {
 		return result, ErrEmpty
 	}
-	return total.value, nil
+	err = task.Guard(func() error {
+		total := partitions[0].value
+		for _, r := range partitions[1:] {
+			total = f(total, r.value)
+		}
+		result = total
+		return nil
+	})
+	return result, err
 }
 
 // RunJob calls f on the rows of each of the given partitions, or of all if nil,

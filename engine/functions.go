@@ -34,6 +34,9 @@ func TryMap[T, U any](d Dataset[T], f func(*Task, T) (U, error)) Dataset[U] {
 		return in(func(chunk []T) (err error) {
 			out.rows = column.Resize(out.rows, len(chunk))
 			for i, row := range chunk {
+				if err := t.Err(); err != nil { // f may be slow
+					return err
+				}
 				if out.rows[i], err = f(t, row); err != nil {
 					return err
 				}
@@ -142,9 +145,10 @@ type chunks[T any] func(emit func([]T) error) error
 
 // A buffer gathers the rows that a function yields.
 type buffer[U any] struct {
-	rows []U
-	emit func([]U) error
-	err  error
+	running *task.Context
+	rows    []U
+	emit    func([]U) error
+	err     error
 }
 
 // chunkRows keeps a chunk of Go values, which are wider than columns, in the cache.
@@ -156,7 +160,7 @@ func (b *buffer[U]) yield(row U) bool {
 }
 
 func (b *buffer[U]) flush() error {
-	if len(b.rows) > 0 && b.err == nil {
+	if b.err = cmp.Or(b.err, b.running.Err()); len(b.rows) > 0 && b.err == nil {
 		b.err = b.emit(b.rows)
 	}
 	b.rows = b.rows[:0]
@@ -174,7 +178,7 @@ func transform[T, U any](d Dataset[T], a lineage.Application, run func(*Task, ch
 			return nil, err
 		}
 		a.Op = transformer[U](func(c *task.Context, n *task.Node, partition int, emit func([]U) error) error {
-			return run(newTask(c, partition), readChunks[T](c, n.Inputs[0], partition), &buffer[U]{emit: emit})
+			return run(newTask(c, partition), readChunks[T](c, n.Inputs[0], partition), &buffer[U]{running: c, emit: emit})
 		})
 		return apply(d.node, codec.Schema, a), nil
 	}, d.dataset)
@@ -184,9 +188,6 @@ func (f transformer[U]) Compute(c *task.Context, n *task.Node, partition int, em
 	codec, _ := rows.For[U]() // transform has checked it
 	b := column.NewBatch(n.Schema)
 	return f(c, n, partition, func(chunk []U) error {
-		if err := c.Err(); err != nil {
-			return err
-		}
 		b.Reset()
 		codec.Append(b, chunk)
 		return emit(b)

@@ -28,6 +28,7 @@ type numbers struct{}
 
 type numbersOptions struct {
 	Live     bool   `option:"live" help:"give other numbers every time"`
+	Ordered  bool   `option:"ordered" help:"promise the same order every time"`
 	WaitFor  string `option:"wait_for" help:"plan once this file exists"`
 	Released string `option:"released" help:"create this file when a scan is released"`
 }
@@ -49,6 +50,8 @@ func (numbers) GetPartitions(ctx context.Context, scan sdk.Scan) (plan sdk.Plan,
 	}
 	if scan.Options["live"] != "" {
 		plan.Repeats = sdk.Unrepeatable
+	} else if scan.Options["ordered"] != "" {
+		plan.Repeats = sdk.SameOrder
 	}
 	return plan, nil
 }

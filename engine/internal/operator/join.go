@@ -237,6 +237,9 @@ func (j *joining) pass(probe task.Input, side *buildSide, earlier column.Bitmap,
 			rows, _ := prober.Matches(keyColumns)
 			mark(hits, rows)
 		} else if err := prober.Pairs(keyColumns, func(probes, builds []int32) (err error) {
+			if err := j.c.Err(); err != nil { // one batch can make any number of pairs
+				return err
+			}
 			if probes, builds, err = j.passing(b, side.rows, probes, builds); err != nil || len(probes) == 0 {
 				return err
 			}

@@ -59,6 +59,7 @@ func (o *Blocks) StreamTo(s Stream) { o.stream = s }
 
 // Consume implements [task.Output].
 func (o *Blocks) Consume(c *task.Context, root *task.Node, partition int) error {
+	c.Streams = o.stream != nil
 	store := c.Worker.Blocks
 	w := store.NewWriter(o.Owner, root.Schema, o.Buckets, block.Spillable)
 	defer func() { w.Discard() }()

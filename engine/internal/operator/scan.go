@@ -50,15 +50,26 @@ type scanning struct {
 	lexicons []keys.Lexicon // by column
 }
 
+// awaitTurn lends the task's core if the one ahead of it may have lent its own, and need it back.
+func (s *scanning) awaitTurn(c *task.Context) (err error) {
+	if !c.Streams {
+		return s.turns.Acquire(c, 1)
+	}
+	c.Idle(func() { err = s.turns.Acquire(c, 1) })
+	return err
+}
+
 // Compute implements [task.Operator].
 func (s *Scan) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
 	shared, _ := task.Shared(c, n, func() (*scanning, int, error) {
 		return &scanning{semaphore.NewWeighted(int64(cmp.Or(s.MaxConcurrency, math.MaxInt))), make([]keys.Lexicon, n.Schema.NumFields())}, 0, nil
 	})
-	if err := shared.turns.Acquire(c, 1); err != nil {
+	if err := shared.awaitTurn(c); err != nil {
 		return err
 	}
 	defer shared.turns.Release(1)
+	c.HasTurn = s.MaxConcurrency > 0
+	defer func() { c.HasTurn = false }()
 	if s.MaxConcurrency > 0 && c.Worker.Turn != nil {
 		release, err := c.Worker.Turn(c, n.ID, s.MaxConcurrency)
 		if err != nil {

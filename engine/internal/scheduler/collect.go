@@ -247,7 +247,7 @@ const aheadBytes = 4 << 20
 // Awaits implements [operator.Stream].
 func (c *collection) Awaits(t *task.Context, partition int, held int64) bool {
 	due := func() bool { return c.due.Load() == int64(partition) }
-	if held > aheadBytes && !due() && c.behind.Load() > 0 {
+	if held > aheadBytes && !due() && !t.HasTurn && c.behind.Load() > 0 {
 		t.Attempt.Idle(func() { c.await(t, func() bool { return due() || c.broken }) })
 	}
 	return due()

@@ -49,10 +49,14 @@ func (c *Context) claim(id block.ID) (release func(), err error) {
 				close(mine)
 			}), nil
 		}
-		select {
-		case <-theirs.(chan struct{}):
-		case <-c.Done():
-			return nil, c.Err()
+		c.Idle(func() { // the other task may have lent its core, and need it back
+			select {
+			case <-theirs.(chan struct{}):
+			case <-c.Done():
+			}
+		})
+		if err := c.Err(); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -20,6 +20,11 @@ type Context struct {
 	Worker  *Worker
 	Memory  *memory.Share
 	Result  *Result
+	// Streams says that the attempts of this stage wait for the driver to take their rows.
+	Streams bool
+	// HasTurn says that other attempts may be waiting for this one to finish with
+	// a source, so that it must not wait for them.
+	HasTurn bool
 
 	stage     *Stage
 	owner     int64 // of the blocks that go with the attempt
@@ -118,6 +123,15 @@ func (c *Context) Allowance() (size int64, release func()) {
 	size = min(c.Memory.Limit()/4, 256<<20)
 	c.Worker.Budget.Take(size, 0)
 	return size, func() { c.Worker.Budget.Return(size) }
+}
+
+// Idle calls wait, during which the backend may give the attempt's core to another.
+func (c *Context) Idle(wait func()) {
+	if c.Attempt.Idle == nil {
+		wait()
+	} else {
+		c.Attempt.Idle(wait)
+	}
 }
 
 // Waiting adds the time since start to a plugin's account.

@@ -10,8 +10,8 @@ import (
 	"github.com/headwater/headwater/sdk/column"
 )
 
-// guard turns a panic into a permanent error that says where it arose.
-func guard(f func() error) (err error) {
+// Guard turns a panic into a permanent error that says where it arose.
+func Guard(f func() error) (err error) {
 	defer func() {
 		value := recover()
 		if cause, ok := value.(error); ok && errors.Is(cause, column.ErrTooLarge) {

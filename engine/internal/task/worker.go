@@ -77,7 +77,7 @@ func (e *LostError) Error() string {
 // An Attempt is one try at one partition of a stage.
 type Attempt struct {
 	Partition, Number int
-	// Idle, if set, is called around a wait on the user's code, during which the
+	// Idle, if set, is called around a wait that has no bound, during which the
 	// backend may give the task's core to another.
 	Idle func(wait func())
 }
@@ -157,9 +157,9 @@ func (w *Worker) Run(ctx context.Context, stage *Stage, attempt Attempt) *Result
 		Counters: map[string]int64{}, PluginTime: map[string]time.Duration{}, Computed: map[int64]int{}, CacheHits: map[int64]int{},
 	}
 	c := &Context{Context: ctx, Attempt: attempt, Worker: w, Memory: w.Budget.Share(w.Cores), Result: r, stage: stage, owner: -1 - rand.Int64()}
-	err := guard(func() error { return stage.Output.Consume(c, stage.Nodes[len(stage.Nodes)-1], attempt.Partition) })
+	err := Guard(func() error { return stage.Output.Consume(c, stage.Nodes[len(stage.Nodes)-1], attempt.Partition) })
 	for _, callback := range slices.Backward(c.callbacks) {
-		if failed := guard(func() error { return callback(err) }); err == nil {
+		if failed := Guard(func() error { return callback(err) }); err == nil {
 			err = failed
 		}
 	}
