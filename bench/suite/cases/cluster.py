@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from ..case import ROOT, Case, Command, Site, Target
 from . import tpch
@@ -20,7 +21,7 @@ def cluster(site: Site) -> Iterator[Site]:
     import pyspark
 
     cores = site.variables["cores"]
-    os.environ.update(SPARK_HOME=os.path.dirname(pyspark.__file__), SPARK_LOCAL_IP="127.0.0.1")
+    os.environ.update(SPARK_HOME=str(Path(pyspark.__file__).parent), SPARK_LOCAL_IP="127.0.0.1")
     env = {**os.environ, "SPARK_MASTER_OPTS": f"-Dspark.deploy.defaultCores={cores}"}
     with subprocess.Popen([SCRIPT, "--cores", cores], stdout=subprocess.PIPE, text=True, env=env) as process:
         try:

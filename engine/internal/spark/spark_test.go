@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -16,6 +19,7 @@ import (
 	"github.com/headwater/headwater/engine"
 	"github.com/headwater/headwater/engine/event"
 	"github.com/headwater/headwater/engine/internal/enginetest"
+	"github.com/headwater/headwater/internal/prereq"
 )
 
 func TestWorkerProcesses(t *testing.T) {
@@ -39,6 +43,7 @@ func TestSpark(t *testing.T) {
 		t.Run("killed worker", func(t *testing.T) { killing(t, e, func(p process) int { return p.Worker }) })
 		t.Run("killed executor", func(t *testing.T) { killing(t, e, func(p process) int { return p.Executor }) })
 	})
+	t.Run("pagerank", func(t *testing.T) { pageRank(t, master) })
 	t.Run("speculation", func(t *testing.T) { speculation(t, master) })
 }
 
@@ -172,6 +177,21 @@ func locality(t *testing.T, e *engine.Engine, hdfs string) {
 			t.Errorf("of %d tasks, too few were %s", w.Tasks, pass.level)
 		}
 	}
+}
+
+func pageRank(t *testing.T, master string) {
+	program := filepath.Join(t.TempDir(), "pagerank")
+	check(t, exec.Command("go", "build", "-o", program, filepath.Join(prereq.Root(), "examples", "pagerank")).Run())
+	ranks := func(arguments ...string) (rows []string) {
+		cmd := exec.Command(program, arguments...)
+		cmd.Stderr = os.Stderr
+		for _, line := range strings.Fields(string(must(cmd.Output())(t)))[1:] {
+			page, rank, _ := strings.Cut(line, ",")
+			rows = append(rows, fmt.Sprintf("%s %.9f", page, must(strconv.ParseFloat(rank, 64))(t))) // sums depend on their order
+		}
+		return slices.Sorted(slices.Values(rows))
+	}
+	same(t, "ranks", ranks("-master", master), ranks())
 }
 
 // A process is where a task ran.
