@@ -139,7 +139,7 @@ func copyCoder[T uint8 | uint16 | uint32 | uint64](t arrow.DataType) *coder {
 		encode: func(v *column.Vector, from span) {
 			out := column.Extend[T](v, from.n)
 			for i := range out {
-				out[i] = *at[T](from, i)
+				out[i] = *(*T)(unsafe.Add(from.first, uintptr(i)*from.stride)) // at is not inlined here
 			}
 		},
 		decode: func(to span, v *column.Vector) error {
