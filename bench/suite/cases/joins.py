@@ -1,52 +1,58 @@
-"""Joins, each summed up by a column of the right side."""
+"""Joins, small and large, on dense, sparse, string and skewed keys."""
 
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 from polars import col
 
 from ..case import Case, Table, Target, Versus
-from ..tables import ACCOUNTS, CUSTOMERS, LEDGER, PRODUCTS, RETURNS, SALES, VISITS
+from ..tables import ACCOUNTS, CUSTOMERS, PRODUCTS, RETURNS, SALES, VISITS
+
+SKEW = Target("a join where one key holds half of the rows, against the uniform one", 1, 1.5, lower_is_better=True)
 
 
-def join(name: str, left: Table, right: Table, on: tuple[str, str], by: str, summed: str) -> Case:
+def join(
+    name: str, left: Table, right: Table, on: str, by: str, value: str, how: Literal["inner", "left"] = "inner"
+) -> Case:
+    """Sums a column of the left by one of the right. `on` is a shared name, or "left = right"."""
+    keys = on.split(" = ")
     return Case(
-        name,
+        f"join-{name}",
         [left, right],
         f"""
-        - join: {{with: {right.name}, by: [{on[0]} = {on[1]}], suffix: _right}}
-        - aggregate: {{by: [{by}], compute: [count(*), sum({summed})]}}
+        - join: {{with: {right.name}, by: [{on}], type: {how}}}
+        - aggregate: {{by: [{by}], compute: [count(*) AS n, sum({value}) AS total]}}
         """,
-        f"""SELECT r.{by}, count(*), sum(l.{summed})
-        FROM {left.name} l JOIN {right.name} r ON l.{on[0]} = r.{on[1]} GROUP BY r.{by}""",
+        f"""SELECT {by}, count(*), sum({value})
+        FROM {left.name} l {how} JOIN {right.name} r ON l.{keys[0]} = r.{keys[-1]} GROUP BY 1""",
         lambda t: (
             getattr(t, left.name)
-            .join(getattr(t, right.name), left_on=on[0], right_on=on[1])
+            .join(getattr(t, right.name), left_on=keys[0], right_on=keys[-1], how=how)
             .group_by(by)
-            .agg(pl.len(), col(summed).sum())
+            .agg(pl.len(), col(value).cast(pl.Int64).sum())
         ),
     )
 
 
-SKEW = Target("a join where one key holds half of the rows, against the uniform one", 1, 1.5, lower_is_better=True)
+DENSE = replace(join("dense", SALES, CUSTOMERS, "customer", "segment", "quantity"), scales=True)
 
 CASES = [
-    replace(join("join-small", SALES, PRODUCTS, ("product", "product"), "kind", "price"), scales=True),
-    join("join-600k", SALES, CUSTOMERS, ("customer", "customer"), "segment", "price"),
-    join("join-random-keys", VISITS, ACCOUNTS, ("token", "token"), "tier", "millis"),
-    join("join-strings", VISITS, ACCOUNTS, ("login", "login"), "tier", "millis"),
-    join("join-large", RETURNS, SALES, ("uniform", "id"), "channel", "refund"),
-    replace(
-        join("join-skewed", RETURNS, SALES, ("skewed", "id"), "channel", "refund"), versus=Versus("join-large", SKEW)
-    ),
+    join("small", SALES, PRODUCTS, "product", "kind", "quantity"),
+    DENSE,
+    join("sparse", VISITS, ACCOUNTS, "token", "tier", "millis"),
+    join("strings", VISITS, ACCOUNTS, "login", "tier", "millis"),
+    join("left", VISITS, ACCOUNTS, "token", "tier", "millis", "left"),
+    join("uniform", RETURNS, SALES, "uniform = id", "channel", "refund"),
+    replace(join("skewed", RETURNS, SALES, "skewed = id", "channel", "refund"), versus=Versus("join-uniform", SKEW)),
     Case(
-        "join-spills",
-        [LEDGER],
+        "join-anti",
+        [VISITS, ACCOUNTS],
         """
-        - join: {with: ledger, by: [parent = entry], suffix: _parent}
-        - aggregate: {compute: [count(*), sum(amount_parent), max(memo), min(memo_parent)]}
+        - join: {with: accounts, by: [token], type: anti}
+        - aggregate: {compute: [count(*) AS n, sum(score) AS total]}
         """,
-        "SELECT count(*), sum(p.amount), max(l.memo), min(p.memo) FROM ledger l JOIN ledger p ON l.parent = p.entry",
-        memory_mib=64,
+        "SELECT count(*), sum(score) FROM visits ANTI JOIN accounts USING (token)",
+        lambda t: t.visits.join(t.accounts, on="token", how="anti").select(pl.len(), col("score").sum()),
     ),
 ]

@@ -1,122 +1,92 @@
-"""Scans, filters and formats."""
+"""Full scans with expressions, and selective filters."""
 
-from dataclasses import replace
+from datetime import UTC, datetime
 
 import polars as pl
 from polars import col
 
-from ..case import Case, Command, Format, Table
-from ..tables import BASKETS, SALES, SALES_BY_SPARK, SALES_CSV, SALES_JSONL, SMALL_FILES, VISITS
+from ..case import Case, Table
+from ..tables import SALES, VISITS
 
-EXPRESSIONS = (
-    "sum(price * quantity)",
-    "avg(weight * 2.5 + 1)",
-    "sum(CASE WHEN channel = 'web' THEN quantity ELSE 0 END)",
-    "max(year(shipped) * 100 + month(shipped))",
-    "sum(hour(placed))",
+
+def scan(name: str, table: Table, where: str, compute: list[str], keep: pl.Expr | None, *totals: pl.Expr) -> Case:
+    """Aggregates, with the same text for the pipeline and for SQL, the rows that pass a filter if there is one."""
+    named = [f"{expression} AS a{i}" for i, expression in enumerate(compute)]
+    steps = [f"- filter: {where}"] * bool(where) + [f"- aggregate: {{compute: {named}}}"]
+
+    def polars(rows: pl.LazyFrame) -> pl.LazyFrame:
+        return (rows if keep is None else rows.filter(keep)).select(e.alias(f"a{i}") for i, e in enumerate(totals))
+
+    sql = f"SELECT {', '.join(named)} FROM {table.name} WHERE {where or 'true'}"
+    return Case(name, [table], "\n".join(steps), sql, lambda t: polars(getattr(t, table.name)))
+
+
+ARITHMETIC = scan(
+    "scan-numbers",
+    SALES,
+    "",
+    [
+        "sum(price * coalesce(quantity, 1))",
+        "sum(CASE WHEN quantity > 25 THEN weight * 0.9 ELSE weight + 1 END)",
+        "max(abs(customer - id) % 1000)",
+    ],
+    None,
+    (col("price") * col("quantity").fill_null(1)).sum(),
+    pl.when(col("quantity") > 25).then(col("weight") * 0.9).otherwise(col("weight") + 1).sum(),
+    ((col("customer") - col("id")).abs() % 1000).max(),
 )
-
-SCAN = Case(
-    "scan-expressions",
-    [SALES],
-    f"- aggregate: {{compute: {list(EXPRESSIONS)}}}",
-    f"SELECT {', '.join(EXPRESSIONS)} FROM sales",
-    lambda t: t.sales.select(
-        a=(col("price") * col("quantity")).sum(),
-        b=(col("weight") * 2.5 + 1).mean(),
-        c=pl.when(channel="web").then("quantity").otherwise(0).sum(),
-        d=(col("shipped").dt.year() * 100 + col("shipped").dt.month()).max(),
-        e=col("placed").dt.hour().cast(pl.Int64).sum(),
-    ),
-    scales=True,
-)
-
-
-def by_channel(name: str, table: Table) -> Case:
-    return Case(
-        name,
-        [table],
-        "- aggregate: {by: [channel], compute: [count(*), sum(quantity), max(id), avg(price)]}",
-        "SELECT channel, count(*), sum(quantity), max(id), avg(price) FROM sales GROUP BY channel",
-        lambda t: t.sales.group_by("channel").agg(
-            pl.len(), col("quantity").sum(), col("id").max(), col("price").cast(pl.Float64).mean()
-        ),
-    )
-
-
-def cat(output: Format) -> Case:
-    return Case(
-        f"cat-{output}",
-        [SALES],
-        Command(
-            "cmd/runner", f"cat $sales --where 'product < 400' --select {' --select '.join(PRINTED)} --output {output}"
-        ),
-        f"SELECT {', '.join(PRINTED)} FROM sales WHERE product < 400",
-        lambda t: t.sales.filter(col("product") < 400).select(PRINTED),
-        spark=False if output == "arrow" else "",
-        output=output,
-    )
-
-
-PRINTED = ("id", "channel", "city", "quantity", "weight", "shipped")
 
 CASES = [
-    SCAN,
-    replace(SCAN, name="scan-file-of-spark", tables=[SALES_BY_SPARK], scales=False),
-    Case(
+    ARITHMETIC,
+    scan(
+        "scan-times",
+        SALES,
+        "",
+        ["sum(year(shipped) * 12 + month(shipped))", "sum(day(shipped))", "max(shipped + 30)"],
+        None,
+        (col("shipped").dt.year().cast(pl.Int64) * 12 + col("shipped").dt.month()).sum(),
+        col("shipped").dt.day().sum(),
+        (col("shipped") + pl.duration(days=30)).max(),
+    ),
+    scan(
         "scan-strings",
-        [VISITS],
-        """
-        - filter: url LIKE '%section-1%id=7%'
-        - aggregate: {compute: [count(*), sum(length(agent)), max(upper(login))]}
-        """,
-        "SELECT count(*), sum(length(agent)), max(upper(login)) FROM visits WHERE url LIKE '%section-1%id=7%'",
-        lambda t: t.visits.filter(col("url").str.contains("section-1.*id=7")).select(
-            pl.len(), col("agent").str.len_chars().sum(), col("login").str.to_uppercase().max()
-        ),
+        VISITS,
+        "",
+        ["sum(length(replace(url, 'section-', '')))", "max(upper(substr(login, 3, 8)))"],
+        None,
+        col("url").str.replace_all("section-", "", literal=True).str.len_chars().cast(pl.Int64).sum(),
+        col("login").str.slice(2, 8).str.to_uppercase().max(),
     ),
-    Case(
-        "filter-selective",
-        [SALES],
-        """
-        - filter: product = 77 AND city = 'City 5' AND weight < 50
-        - select: [id, customer, price]
-        """,
-        "SELECT id, customer, price FROM sales WHERE product = 77 AND city = 'City 5' AND weight < 50",
-        lambda t: t.sales.filter(col("weight") < 50, product=77, city="City 5").select("id", "customer", "price"),
+    scan(
+        "scan-regexp",
+        VISITS,
+        "millis < 1500",
+        ["sum(CAST(regexp_extract(url, 'section-([0-9]+)/', 1) AS INT))"],
+        col("millis") < 1500,
+        col("url").str.extract("section-([0-9]+)/").cast(pl.Int64).sum(),
     ),
-    Case(
-        "parquet-nested",
-        [BASKETS],
-        """
-        - filter: buyer.age > 20
-        - explode: items AS item
-        - aggregate: {by: [buyer.city], compute: [sum(item.quantity), max(item.product)]}
-        """,
-        """SELECT city, sum(item.quantity), max(item.product)
-        FROM (SELECT buyer.city, unnest(items) AS item FROM baskets WHERE buyer.age > 20) GROUP BY city""",
-        lambda t: (
-            t.baskets.filter(col("buyer").struct["age"] > 20, col("items").list.len() > 0)
-            .select(col("buyer").struct["city"], "items")
-            .explode("items")
-            .unnest("items")
-            .group_by("city")
-            .agg(col("quantity").sum(), col("product").max())
-        ),
-        spark="""SELECT buyer.city, sum(item.quantity), max(item.product)
-        FROM baskets LATERAL VIEW explode(items) AS item WHERE buyer.age > 20 GROUP BY buyer.city""",
+    scan(
+        "filter-numbers",
+        SALES,
+        "product < 20 AND quantity BETWEEN 10 AND 30 AND city IS NOT NULL",
+        ["count(*)", "sum(price)", "sum(weight)", "max(customer)"],
+        (col("product") < 20) & col("quantity").is_between(10, 30) & col("city").is_not_null(),
+        *(pl.len(), col("price").sum(), col("weight").sum(), col("customer").max()),
     ),
-    Case("parquet-write", [SALES], "", "SELECT * FROM sales", lambda t: t.sales, output="parquet"),
-    by_channel("csv", SALES_CSV),
-    by_channel("jsonl", SALES_JSONL),
-    by_channel("small-files", SMALL_FILES),
-    replace(by_channel("tiny-pipeline", SALES), size="tiny", raced=False),
-    *map(cat, ("csv", "jsonl", "arrow")),
-    Case(
-        "cat-table",
-        [SALES],
-        Command("cmd/runner", "cat $sales --where 'product < 100'"),
-        output="table",
-        raced=False,
+    scan(
+        "filter-sorted",
+        SALES,
+        "placed < TIMESTAMP '2022-01-01 00:00:00' AND channel <> 'web'",
+        ["count(*)", "sum(price)", "sum(weight)", "max(customer)"],
+        (col("placed") < datetime(2022, 1, 1, tzinfo=UTC)) & (col("channel") != "web"),
+        *(pl.len(), col("price").sum(), col("weight").sum(), col("customer").max()),
+    ),
+    scan(
+        "filter-like",
+        VISITS,
+        "url LIKE '%section-17%' AND agent LIKE '%Build/1%'",
+        ["count(*)", "sum(score)"],
+        col("url").str.contains("section-17", literal=True) & col("agent").str.contains("Build/1", literal=True),
+        *(pl.len(), col("score").sum()),
     ),
 ]

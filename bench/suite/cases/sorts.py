@@ -1,41 +1,11 @@
-"""Sorts."""
+"""Top-k, and full sorts written to Parquet."""
 
 from ..case import Case
-from ..tables import LEDGER, SALES, VISITS
+from ..tables import SALES, VISITS
 
 CASES = [
     Case(
-        "sort",
-        [SALES],
-        "- sort: [price DESC, id]",
-        "SELECT * FROM sales ORDER BY price DESC, id",
-        lambda t: t.sales.sort("price", "id", descending=[True, False]),
-        output="parquet",
-        sorted_by="id",
-    ),
-    Case(
-        "sort-strings",
-        [VISITS],
-        """
-        - select: [login, score]
-        - sort: [login, score]
-        """,
-        "SELECT login, score FROM visits ORDER BY login, score",
-        lambda t: t.visits.select("login", "score").sort("login", "score"),
-        output="parquet",
-        sorted_by="login, score",
-    ),
-    Case(
-        "sort-spills",
-        [LEDGER],
-        "- sort: [entry]",
-        "SELECT * FROM ledger ORDER BY entry",
-        output="parquet",
-        sorted_by="entry",
-        memory_mib=64,
-    ),
-    Case(
-        "top-k",
+        "top-100",
         [SALES],
         """
         - select: [id, customer, city, price]
@@ -46,5 +16,29 @@ CASES = [
         lambda t: (
             t.sales.select("id", "customer", "city", "price").sort("price", "id", descending=[True, False]).head(100)
         ),
+    ),
+    Case(
+        "sort-numbers",
+        [SALES],
+        """
+        - select: [customer, shipped, channel, price]
+        - sort: [customer, shipped]
+        """,
+        "SELECT customer, shipped, channel, price FROM sales ORDER BY customer, shipped",
+        lambda t: t.sales.select("customer", "shipped", "channel", "price").sort("customer", "shipped"),
+        output="parquet",
+        sorted_by="customer, shipped",
+    ),
+    Case(
+        "sort-strings",
+        [VISITS],
+        """
+        - select: [login, millis]
+        - sort: [login]
+        """,
+        "SELECT login, millis FROM visits ORDER BY login",
+        lambda t: t.visits.select("login", "millis").sort("login"),
+        output="parquet",
+        sorted_by="login",
     ),
 ]
