@@ -72,6 +72,7 @@ class DuckDB:
             import pyarrow as pa
 
             batches = self.db.execute(sql).to_arrow_reader(1 << 16)
+            assert batches is not None
             with pa.ipc.new_stream(str(answer), batches.schema) as stream:
                 for batch in batches:
                     stream.write_batch(batch)

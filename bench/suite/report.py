@@ -103,7 +103,8 @@ class Report:
         figures = defaultdict[Target, dict[str, float]](dict)
         for target, name, figure in self._figures(results):
             figures[target][name] = figure
-        yield "\n| target | measured | goal | floor | meets | cases | the worst of them |\n|---|--:|--:|--:|---|--:|---|"
+        yield "\n| target | measured | goal | floor | meets | cases | the worst of them |"
+        yield "|---|--:|--:|--:|---|--:|---|"
         for target, cases in figures.items():
             sign = -1 if target.lower_is_better else 1
             _, worst = min((sign * figure, name) for name, figure in cases.items())

@@ -56,6 +56,7 @@ def _copy(query: str, options: str, data: Data, path: Path) -> None:
             db.execute(f"COPY ({query}) TO '{path}' ({options})")
             return
         batches = db.execute(query).to_arrow_reader(1 << 19)
+        assert batches is not None
         with pq.ParquetWriter(path, batches.schema, compression="zstd") as writer:
             for batch in batches:
                 writer.write_batch(batch)
@@ -143,14 +144,16 @@ LEDGER = generated(  # 56 bytes a row in Arrow's layout
 )
 BASKETS = generated(
     "baskets",
-    """SELECT i AS id, {city: 'City ' || pick(i, 'city', 200), age: sometimes(i, 'no age', pick(i, 'age', 80))} AS buyer,
+    """SELECT i AS id,
+        {city: 'City ' || pick(i, 'city', 200), age: sometimes(i, 'no age', pick(i, 'age', 80))} AS buyer,
         [{product: pick(i * 8 + j, 'product', 1000), quantity: pick(i * 8 + j, 'quantity', 9)}
             FOR j IN range(pick(i, 'items', 7))] AS items
     FROM range(ROWS // 3) t(i)""",
 )
 LINKS = generated(
     "links",
-    """SELECT i % (ROWS // 30) AS source, if(i < ROWS // 30, (i + 1) % (ROWS // 30), zipf(i, 'to', ROWS // 30)) AS target
+    """SELECT i % (ROWS // 30) AS source,
+        if(i < ROWS // 30, (i + 1) % (ROWS // 30), zipf(i, 'to', ROWS // 30)) AS target
     FROM range(ROWS // 3) t(i)""",
 )
 

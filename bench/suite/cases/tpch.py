@@ -182,7 +182,8 @@ CASES = [
         19,
         "lineitem part",
         f"""SELECT sum({NET}) FROM lineitem, part
-        WHERE p_partkey = l_partkey AND l_shipmode IN ('AIR', 'AIR REG') AND l_shipinstruct = 'DELIVER IN PERSON' AND ("""
+        WHERE p_partkey = l_partkey AND l_shipmode IN ('AIR', 'AIR REG')
+            AND l_shipinstruct = 'DELIVER IN PERSON' AND ("""
         + " OR ".join(
             f"""p_brand = '{brand}' AND p_container IN {containers}
             AND l_quantity BETWEEN {least} AND {least + 10} AND p_size BETWEEN 1 AND {size}"""
