@@ -52,6 +52,19 @@ func TestPruningKeepsNaNAndUncountedNulls(t *testing.T) {
 	}
 }
 
+func TestNullsAreFoundWithoutStatistics(t *testing.T) {
+	file := withFooter(t, encode(t, nil, table("n", vector(longs, `[10, 20, null]`))), func(f *format.FileMetaData) {
+		f.RowGroups[0].Columns[0].MetaData.Statistics = format.Statistics{}
+	})
+	same(t, read(t, where(sdk.Filter{Op: sdk.IsNull, Column: "n"}), remote(file)), table("n", vector(longs, `[null]`)))
+}
+
+func TestColumnsOfOneTypeAreNotMatchedByPlace(t *testing.T) {
+	ab := encode(t, nil, table("a", vector(ints, `[1]`), "b", vector(ints, `[2]`)))
+	ba := encode(t, nil, table("b", vector(ints, `[20]`), "a", vector(ints, `[10]`)))
+	same(t, read(t, sdk.Task{}, remote(ab), remote(ba)), table("a", vector(ints, `[1, 10]`), "b", vector(ints, `[2, 20]`)))
+}
+
 func TestColumnsAreMatchedByNameAndWidened(t *testing.T) {
 	decimal := func(precision, scale int32) arrow.DataType {
 		return &arrow.Decimal128Type{Precision: precision, Scale: scale}

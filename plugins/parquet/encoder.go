@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -9,10 +10,13 @@ import (
 	"github.com/headwater/headwater/plugins/parquet/internal/writer"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/files"
+	"github.com/headwater/headwater/sdk/sqltext"
 )
 
 // An Encoder writes Parquet files.
 type Encoder struct{}
+
+var _ files.Appender = Encoder{}
 
 type writeOptions struct {
 	Compression  string `option:"compression" default:"snappy" oneof:"snappy,zstd,gzip,lz4_raw,none,uncompressed" help:"the codec of the pages"`
@@ -27,6 +31,48 @@ func (Encoder) Options() any { return new(writeOptions) }
 func (e Encoder) Suffix(schema *arrow.Schema, options sdk.Options) (string, error) {
 	_, err := e.NewWriter(io.Discard, schema, options, 0)
 	return ".parquet", err
+}
+
+// CheckAppend implements [files.Appender]. It allows no widening, since Spark
+// and DuckDB take a table's types from one of its files, and fail on the others.
+func (Encoder) CheckAppend(existing, added *arrow.Schema) error {
+	if err := files.SameColumns(existing, added); err != nil {
+		return err
+	}
+	for i, at := range files.MatchFields(existing.Fields(), added.Fields()) {
+		if have, f := existing.Field(i).Type, added.Field(at); !storedAlike(have, f.Type) {
+			return fmt.Errorf("column %s is %s in the new rows but %s in the table: cast it, or write the whole table again", f.Name, sqltext.TypeName(f.Type), sqltext.TypeName(have))
+		}
+	}
+	return nil
+}
+
+// storedAlike reports whether other programs give two types the same name.
+func storedAlike(have, added arrow.DataType) bool {
+	switch a := added.(type) {
+	case *arrow.TimestampType:
+		h, ok := have.(*arrow.TimestampType)
+		return ok && (h.TimeZone == "") == (a.TimeZone == "") && (h.Unit == arrow.Nanosecond) == (a.Unit == arrow.Nanosecond)
+	case *arrow.Date64Type:
+		return have.ID() == arrow.DATE32
+	case *arrow.Time32Type:
+		return have.ID() == arrow.TIME32
+	case arrow.NestedType:
+		if have.ID() != a.ID() || have.(arrow.NestedType).NumFields() != a.NumFields() {
+			return false
+		}
+		fields := have.(arrow.NestedType).Fields()
+		for i, at := range files.MatchFields(fields, a.Fields()) {
+			if a.ID() != arrow.STRUCT {
+				at = i // the name of a list's element means nothing
+			}
+			if at < 0 || !storedAlike(fields[i].Type, a.Fields()[at].Type) {
+				return false
+			}
+		}
+		return true
+	}
+	return arrow.TypeEqual(have, added)
 }
 
 // NewWriter implements [files.Encoder].

@@ -72,7 +72,7 @@ func TestSpark(t *testing.T) {
 	must(t, err)
 	must(t, cmd.Start())
 	if _, err := bufio.NewReader(output).ReadString('\n'); err == nil {
-		readAndRewrite(t, folder, 2)
+		readAndRewrite(t, folder, 4)
 	}
 	must(t, proceed.Close())
 	if err := cmd.Wait(); err != nil {

@@ -78,8 +78,8 @@ type Streamer interface {
 	Streams(options sdk.Options) bool
 }
 
-// An Appender is an [Encoder] whose files do not record their types. It
-// replaces the check that new columns have the names and types of the old.
+// An Appender is an [Encoder] with its own rule for adding to a table. It
+// replaces the check that new and old columns have the same names, and a [CommonType].
 type Appender interface {
 	// CheckAppend reports why rows of the schema added cannot join files that
 	// read as existing.

@@ -74,7 +74,10 @@ type Statistics struct {
 // result refers to data.
 func ParseFooter(data []byte, end int64) (*Footer, error) {
 	f, d := &Footer{End: end}, newDecoder(data)
-	var schema []byte
+	var (
+		schema []byte
+		writer provenance
+	)
 	for id := range d.fields {
 		switch id {
 		case 2:
@@ -84,6 +87,10 @@ func ParseFooter(data []byte, end int64) (*Footer, error) {
 		case 4:
 			for range d.elements {
 				f.addGroup(&d)
+			}
+		case 5:
+			for range d.elements {
+				writer.parsePair(&d)
 			}
 		case 6:
 			f.createdBy = string(d.bytes())
@@ -102,8 +109,11 @@ func ParseFooter(data []byte, end int64) (*Footer, error) {
 	if d.err != nil {
 		return nil, Corrupt("its footer cannot be parsed: %w", d.err)
 	}
+	if writer.sparkVersion == "" && !strings.HasPrefix(f.createdBy, "parquet-mr") {
+		writer.spark = false // another program left a schema for Spark
+	}
 	var err error
-	if f.Schema, err = schemaOf(schema); err != nil {
+	if f.Schema, err = schemaOf(schema, writer); err != nil {
 		return nil, err
 	}
 	return f, f.check(end + int64(len(data)))

@@ -21,6 +21,7 @@ type Schema struct {
 	Leaves []*Node
 
 	encoded []byte
+	writer  provenance
 }
 
 // A Node is a leaf, a struct, a list or a map, with Parquet's many spellings
@@ -41,8 +42,9 @@ type Node struct {
 	Leaf     int
 	Physical format.Type
 	// Width is the size of a plain value, or 0 for booleans and byte arrays.
-	Width int
-	order order
+	Width    int
+	Calendar Calendar
+	order    order
 }
 
 // Fields returns the fields of a struct.
@@ -78,8 +80,8 @@ func compose(id arrow.Type, children []*Node, typeOf func(*Node) arrow.DataType)
 // lastSchema spares the files of a folder from each building the same tree.
 var lastSchema atomic.Pointer[Schema]
 
-func schemaOf(encoded []byte) (*Schema, error) {
-	if s := lastSchema.Load(); s != nil && bytes.Equal(s.encoded, encoded) {
+func schemaOf(encoded []byte, writer provenance) (*Schema, error) {
+	if s := lastSchema.Load(); s != nil && s.writer == writer && bytes.Equal(s.encoded, encoded) {
 		return s, nil
 	}
 	d := decoder{data: encoded, kind: typeList}
@@ -96,10 +98,14 @@ func schemaOf(encoded []byte) (*Schema, error) {
 	} else if len(rest) > 0 {
 		return nil, Corrupt("its schema has more columns than it declares")
 	}
-	b := builder{schema: &Schema{encoded: bytes.Clone(encoded)}}
+	b := builder{schema: &Schema{encoded: bytes.Clone(encoded), writer: writer}}
 	b.schema.Root = b.structOf(elements[0], Node{Leaf: -1})
 	if b.err != nil {
 		return nil, b.err
+	}
+	writer.hive = elements[0].name == "hive_schema"
+	for _, leaf := range b.schema.Leaves {
+		leaf.Calendar = writer.calendarOf(leaf)
 	}
 	lastSchema.Store(b.schema)
 	return b.schema, nil

@@ -58,6 +58,9 @@ func newConversion(leaf *meta.Node, target arrow.DataType, truncateInt96 bool) (
 		c.narrow = from.(arrow.DecimalType).GetPrecision() <= narrowDigits
 		c.add(from, fromBigEndian)
 	}
+	if leaf.Calendar != meta.Gregorian {
+		c.add(from, rebase(from, leaf.Calendar))
+	}
 	c.widen(from, target)
 	if len(c.steps) == 0 {
 		c.stored = column.Vector{Type: target, Narrow: c.narrow}

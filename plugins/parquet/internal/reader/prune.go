@@ -315,7 +315,7 @@ func (c *condition) stored(i int) []byte {
 	switch kind := column.KindOf(v.Type); {
 	case kind == column.Bytes:
 		return append([]byte{}, v.Bytes(i)...)
-	case !arrow.TypeEqual(c.leaf.Type, v.Type):
+	case !arrow.TypeEqual(c.leaf.Type, v.Type), c.leaf.Calendar != meta.Gregorian:
 		return nil
 	case kind == column.Decimal128 && integer:
 		return binary.LittleEndian.AppendUint64(nil, v.Decimal(i).LowBits())[:c.leaf.Width]

@@ -94,7 +94,7 @@ func annotate(e *format.SchemaElement, logical format.LogicalTypeValue, converte
 func describe(e *format.SchemaElement, t arrow.DataType) (stored arrow.DataType) {
 	p := &arrow.PrimitiveTypes
 	switch stored = t; t := t.(type) {
-	case *arrow.BooleanType, *arrow.Int32Type, *arrow.Int64Type, *arrow.Float32Type, *arrow.Float64Type, *arrow.BinaryType, *arrow.DurationType:
+	case *arrow.BooleanType, *arrow.Int32Type, *arrow.Int64Type, *arrow.Float32Type, *arrow.Float64Type, *arrow.BinaryType:
 	case *arrow.FixedSizeBinaryType:
 		if t.ByteWidth == 0 {
 			return nil
@@ -128,7 +128,7 @@ func describe(e *format.SchemaElement, t arrow.DataType) (stored arrow.DataType)
 		if stored = arrow.FixedWidthTypes.Timestamp_us; t.Unit == arrow.Nanosecond {
 			stored, converted = t, noConvertedType
 		}
-		annotate(e, &format.TimestampType{IsAdjustedToUTC: true, Unit: fineUnit(t.Unit)}, converted)
+		annotate(e, &format.TimestampType{IsAdjustedToUTC: t.TimeZone != "", Unit: fineUnit(t.Unit)}, converted)
 	case arrow.DecimalType:
 		precision, scale := t.GetPrecision(), t.GetScale()
 		annotate(e, &format.DecimalType{Precision: precision, Scale: scale}, deprecated.Decimal)
