@@ -352,7 +352,7 @@ func TestALinkedTargetStaysALink(t *testing.T) {
 
 func TestNoKeyIsChangedOrLeavesTheFolder(t *testing.T) {
 	storage, dir := scratch(t)
-	want := rows("a", "b:", "c:../../x", "d:/", "e:..", "f:50%", "g:%2F", "h:a=b\n", "i:__HIVE_DEFAULT_PARTITION__", "j: é ")
+	want := rows("a", "c:../../x", "d:/", "e:..", "f:50%", "g:%2F", "h:a=b\n", "i:__HIVE_DEFAULT_PARTITION__", "j: é ")
 	must(t, filetest.Write(sink, output(storage, "deep/t", sdk.ModeError, "k"), want))
 	for _, p := range tree(dir)[1:] {
 		if !strings.HasPrefix(p, "deep/t") || strings.Count(p, "/") > 3 {
@@ -364,6 +364,14 @@ func TestNoKeyIsChangedOrLeavesTheFolder(t *testing.T) {
 	}
 	if got := sorted(filetest.Read(source, sdk.Scan{Target: sdk.Target{URL: "deep/t", Storage: storage}})); !slices.Equal(got, sorted(want, nil)) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnEmptyKeyIsRefused(t *testing.T) {
+	storage, _ := scratch(t)
+	err := filetest.Write(sink, output(storage, "t", sdk.ModeError, "k"), rows("1:a", "2:"))
+	if !sdk.IsPermanent(err) || !strings.Contains(err.Error(), "nullif(k, '')") || values(storage, "t") != "" {
+		t.Errorf("got %v, and the rows %q", err, values(storage, "t"))
 	}
 }
 

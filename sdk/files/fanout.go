@@ -119,6 +119,10 @@ func (f *fanOut) route(b *column.Batch) error {
 				if !b.Columns[i].IsNull(row) {
 					value = appendEscaped(nil, formats[k](nil, row))
 				}
+				if len(value) == 0 {
+					// Spark refuses a table with the folder "key=", and the folder of nulls would change the value.
+					return sdk.Permanent(fmt.Errorf("partition_by: the empty string in %[1]s cannot name a folder: derive nullif(%[1]s, '') AS %[1]s to write it as null, or give it another value", sqltext.QuoteName(f.PartitionBy[k])))
+				}
 				folder = append(appendKeyName(folder, f.PartitionBy[k]), value...)
 				if len(folder)-from > maxFolderName || !utf8.Valid(value) {
 					return sdk.Permanent(fmt.Errorf("partition_by: the value %.40q of %s cannot name a folder, which takes %d bytes of UTF-8 at most", value, f.PartitionBy[k], maxFolderName))

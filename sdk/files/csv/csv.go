@@ -21,8 +21,11 @@ import (
 	"github.com/headwater/headwater/sdk/files/internal/lines"
 )
 
-// EmptyRowsSkipped is the counter of rows of empty fields that were dropped.
-const EmptyRowsSkipped = "empty_rows_skipped"
+// The counters of rows that were dropped.
+const (
+	EmptyRowsSkipped = "empty_rows_skipped"
+	TotalRowsSkipped = "total_rows_skipped"
+)
 
 // Decoder is the [files.Decoder] of delimited text.
 type Decoder struct {
@@ -79,6 +82,9 @@ func (d Decoder) Decode(ctx context.Context, file *files.File, span files.Range,
 		defer func() {
 			if c.in.Finish(out); c.skipped > 0 {
 				out.Count(EmptyRowsSkipped, c.skipped)
+			}
+			if c.totals > 0 {
+				out.Count(TotalRowsSkipped, c.totals)
 			}
 		}()
 		if err := c.open(ctx, file, span); err != nil {

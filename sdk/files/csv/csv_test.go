@@ -95,6 +95,14 @@ func TestNoValueIsChangedOrGuessedAt(t *testing.T) {
 		{"full name\nSmith, John\nDoe, Jane\n", nil, "error: line 2: the row has 2 fields, not 1"},
 		{"a,b\n1,x\n2,\"y\n3,z\n", nil, "error: line 3: a quote is never closed"},
 		{"a,b\n1,x\n2,\"y\"z\n", nil, "error: line 3: text follows the quote"},
+		{"k,n\na,1\nb,2\nTotal,3\n\n", nil, `error: line 4: the last row, "Total", looks like the total of the others: set the option total_rows`},
+		{"k,n\n7,1\n\"TOTAL:\",1\n", sdk.Options{"total_rows": "skip"}, "k bigint, n bigint\n7|1\n"},
+		{"k,n\na,1\nTotal,1\n", sdk.Options{"total_rows": "keep"}, "k string, n bigint\na|1\nTotal|1\n"},
+		{"k,n\nTotal,1\na,1\nTotal,2\n", nil, "k string, n bigint\nTotal|1\na|1\nTotal|2\n"},
+		{"k,n\n,kg\na,1\nb,2\n", nil, "error: line 2: the row under the header has only text"},
+		{"k,n\n,kg\na,1\nb,2\n", sdk.Options{"skip_after_header": "1"}, "k string, n bigint\na|1\nb|2\n"},
+		{"k,n\n,kg\na,1\nb,2\n", sdk.Options{"skip_after_header": "0"}, "k string, n string\n|kg\na|1\nb|2\n"},
+		{"k,n\nc,n/a\na,1\nb,2\n", nil, "k string, n string\nc|n/a\na|1\nb|2\n"},
 		{"caf\xe9,b\n1,2\n", nil, "error: line 1: some bytes are not valid utf-8"},
 		{"caf\xe9;b\n1;2\n", sdk.Options{"encoding": "windows-1252"}, "café bigint, b bigint\n1|2\n"},
 	} {
@@ -114,6 +122,13 @@ func TestALateValueThatContradictsTheSampleIsAnError(t *testing.T) {
 	}
 }
 
+func TestATotalIsFoundAtTheFootOfALargeFile(t *testing.T) {
+	content := "k,n\n" + strings.Repeat("a,1\n", 5000) + "Total,5000\n"
+	if got := show(content, sdk.Options{"sample_size": "4KiB"}, 4); !filetest.Matches(got, "error: line 5002: the last row") {
+		t.Errorf("got %.200q", got)
+	}
+}
+
 func TestFilesAreMatchedByName(t *testing.T) {
 	got := filetest.Show(filetest.Read(source, filetest.Scan(filetest.Memory{"1.csv": "a,b\n1,2\n", "2.csv": "B;a;c\n3;4.5;x\n"}, nil, 0)))
 	if want := "a double, b bigint, c string\n1.0|2|\n4.5|3|x\n"; got != want {
@@ -129,10 +144,27 @@ func TestQuotedLineBreaksAtAnySplit(t *testing.T) {
 	} {
 		content := "v\n" + strings.Repeat(row, 1041)
 		want := "v string\n" + strings.Repeat(strings.TrimRight(row, "\r\n")+"\n", 1041)
-		for _, partitions := range []int{1, 2, 3, 7, 64, 1000} {
+		for _, partitions := range []int{1, 2, 3, 7, 64, 300} {
 			if got := show(content, nil, partitions); got != want {
 				t.Errorf("%s in %d partitions: got %.80q and %d bytes", name, partitions, got, len(got))
 			}
+		}
+		short := content[:len("v\n")+12*len(row)]
+		for size := 1; size <= len(short); size++ {
+			got := show(short, sdk.Options{"min_split_size": fmt.Sprint(size)}, len(short))
+			if want := "v string\n" + strings.Repeat(strings.TrimRight(row, "\r\n")+"\n", 12); got != want {
+				t.Errorf("%s in splits of %d bytes: got %q", name, size, got)
+			}
+		}
+	}
+}
+
+func TestACRLFFileSplitAtEveryOffset(t *testing.T) {
+	const content = "a,b\r\n1,x\r\n2,\"y\r\nz\"\r\n3,\r\n"
+	for size := 1; size <= len(content); size++ {
+		got := show(content, sdk.Options{"min_split_size": fmt.Sprint(size)}, len(content))
+		if want := "a bigint, b string\n1|x\n2|\"y\r\nz\"\n3|\n"; got != want {
+			t.Errorf("in splits of %d bytes: got %q", size, got)
 		}
 	}
 }

@@ -102,6 +102,12 @@ func (r *reader) readHead(block []byte, byProgram bool) (*head, error) {
 		}
 	}
 	best.end = min(best.end+at, len(block))
+	for range min(r.SkipAfterHeader, len(block)) {
+		best.end = lines.End(block, best.end)
+	}
+	if r.SkipAfterHeader > 0 && best.end == len(block) && len(block) > lines.BlockSize/2 {
+		return nil, errors.New("the option skip_after_header reaches too far into the file")
+	}
 	if best.names == nil && len(bytes.Trim(block[at:], " \t\r\n,;|\"")) > 0 {
 		return nil, errors.New("the first row has a quote that is not closed, or is followed by text: mend it, or set the option quote to none")
 	}

@@ -22,6 +22,9 @@ type options struct {
 	Decimal   string    `option:"decimal" help:"the decimal mark, a point or a comma; digits may then be in groups"`
 	EmptyRows string    `option:"empty_rows" default:"auto" oneof:"auto,skip,keep" help:"whether a row of empty fields is a row of nulls"`
 	ShortRows string    `option:"short_rows" default:"error" oneof:"error,pad" help:"whether fields missing at the end of a row are null"`
+	TotalRows string    `option:"total_rows" default:"auto" oneof:"auto,skip,keep" help:"whether a row that starts with Total or the like is data; auto stops at one that ends a file"`
+
+	SkipAfterHeader int `option:"skip_after_header" default:"-1" help:"the lines between the header and the rows; -1 stops at what looks like units"`
 }
 
 func (o *options) check() error {

@@ -32,7 +32,8 @@ type reader struct {
 	in        *lines.Reader
 	head      *head
 	byProgram bool
-	skipped   int64
+	skipped   int64 // empty rows
+	totals    int64
 
 	// Of the block. Field c of row i lies between bounds[rows[i]+c] and the next.
 	lexer
@@ -49,6 +50,7 @@ func (r *reader) open(ctx context.Context, file *files.File, span files.Range) e
 		last = max(last, span.End())
 	}
 	r.in, r.byProgram, r.skipped = lines.OpenAt(ctx, file, 0, last, &r.Options), strings.HasPrefix(path.Base(file.Path), "part-"), 0
+	r.totals = 0
 	block, err := r.in.Peek()
 	if err != nil {
 		return err
@@ -142,6 +144,9 @@ func (r *reader) findRows(foreign bool) error {
 			}
 		}
 		at, foreign = next, false
+	}
+	if r.TotalRows == "skip" {
+		r.dropTotals()
 	}
 	return nil
 }

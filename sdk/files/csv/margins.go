@@ -1,0 +1,84 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v15/arrow"
+
+	"github.com/headwater/headwater/sdk/files/internal/cells"
+)
+
+// A spreadsheet may have rows that are not data at the margins of its table:
+// units under the header, and totals at the foot. Read as rows, they would make
+// text of the numbers, or double their sums. Only the user can say what they are.
+
+var totalLabels = []string{"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale", "totaal", "итого", "合计", "合計"}
+
+// label returns the first field of a row.
+func (r *reader) label(row int32) []byte {
+	return bytes.Trim(r.text.Data[r.bounds[row]+1:r.bounds[row+1]], "\" \t:")
+}
+
+func (r *reader) isTotal(row int32) bool {
+	label := r.label(row)
+	return slices.ContainsFunc(totalLabels, func(total string) bool { return bytes.EqualFold(label, []byte(total)) })
+}
+
+func (r *reader) dropTotals() {
+	before := len(r.rows)
+	r.rows = slices.DeleteFunc(r.rows, r.isTotal)
+	r.totals += int64(before - len(r.rows))
+}
+
+// checkTotal refuses a block that ends in a row of totals, should it be the
+// file's last. A label that other rows have too is a category like any other.
+func (r *reader) checkTotal() error {
+	last, above := r.rows[len(r.rows)-1], r.rows[:len(r.rows)-1]
+	if r.TotalRows != "auto" || r.byProgram || r.fields() < 2 || !r.isTotal(last) ||
+		slices.ContainsFunc(above, func(row int32) bool { return bytes.Equal(r.label(row), r.label(last)) }) {
+		return nil
+	}
+	return r.errorAt(int(r.bounds[last]+1), fmt.Errorf("the last row, %q, looks like the total of the others: set the option total_rows to skip or keep", r.label(last)))
+}
+
+// checkUnits refuses a file's first block if all that its first row holds is
+// text above columns of numbers or dates.
+func (r *reader) checkUnits() error {
+	const enough = 100
+	if r.SkipAfterHeader >= 0 || r.Header == no || r.byProgram || r.fields() < 2 || len(r.rows) < 3 {
+		return nil
+	}
+	units := 0
+	for c := range r.fields() {
+		spans := r.cells(c)
+		if spans[0].IsNull() {
+			continue
+		}
+		var g cells.Guess
+		for _, s := range spans[1:min(len(spans), enough)] {
+			if !s.IsNull() {
+				g.Observe(r.text.Cell(s), false)
+			}
+		}
+		below := isText(g)
+		if g.Observe(r.text.Cell(spans[0]), false); below || !isText(g) {
+			return nil
+		}
+		units++
+	}
+	if units == 0 {
+		return nil
+	}
+	return r.errorAt(int(r.bounds[r.rows[0]]+1), errUnits)
+}
+
+var errUnits = errors.New("the row under the header has only text above numbers or dates, as a row of units does: " +
+	"set the option skip_after_header to 1 to skip it, or to 0 to keep it")
+
+func isText(g cells.Guess) bool {
+	t, _, _ := g.Resolve(cells.Hints{})
+	return t != nil && t.ID() == arrow.STRING
+}
