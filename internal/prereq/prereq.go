@@ -52,11 +52,15 @@ func Root() string {
 }
 
 // Reference returns a path in the folder of public test files beside the checkout.
+// They are no server, so every run in CI needs them.
 func Reference(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(Root(), "..", "shared", "reference", name)
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, "the public test files in "+path)
+		if os.Getenv("CI") != "" {
+			t.Fatalf("needs the public test files in %s", path)
+		}
+		t.Skipf("needs the public test files in %s", path)
 	}
 	return path
 }

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Files that go to and from pyarrow, DuckDB and Spark. It needs Java, and
+# $HEADWATER_PYTHON with the packages of bench/requirements.txt.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export CI=true
+unset HEADWATER_SKIP_SERVERS
+
+go test -count=1 -run '^(TestPyarrowAndDuckDB|TestSpark|TestSparksTable)$' ./plugins/parquet ./examples/nightly
