@@ -25,6 +25,7 @@ type cluster struct {
 	authority string
 	namenodes []string
 	socket    func(ctx context.Context, network, address string) (net.Conn, error)
+	idle      idleConns
 
 	mu      sync.Mutex
 	session *session // or nil

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"path"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/colinmarc/hdfs/v2"
 	"pgregory.net/rapid"
@@ -104,8 +107,24 @@ func (l *live) ranges(t *testing.T) {
 	content := noise((locatedBlocks+6)*blockSize + 77)
 	l.hadoop(t, "put", "/ranges", localFile(t, content), blockSize, 1)
 	s := open(t, l.url, nil)
+	dials := 0
+	intercept(s, false, func(c net.Conn) net.Conn {
+		dials++
+		return c
+	})
 	file := stat(t, s, "/ranges")
-	holds(t, s, file, content)
+	if holds(t, s, file, content); dials > locatedBlocks/2 {
+		t.Errorf("%d connections were made, where one for each datanode would do", dials)
+	}
+	// In small steps the library reads past a reply's last bytes before it hands them on.
+	r := must[io.ReadCloser](t)(s.Read(t.Context(), file, 100, 430))
+	if got, err := io.ReadAll(iotest.OneByteReader(r)); err != nil || !bytes.Equal(got, content[100:530]) {
+		t.Errorf("byte by byte, got %d other bytes and the error %v", len(got), err)
+	}
+	s.failures.Range(func(datanode, _ any) bool {
+		t.Errorf("the healthy datanode %s was given up on", datanode)
+		return true
+	})
 	rapid.Check(t, func(r *rapid.T) {
 		offset := rapid.Int64Range(0, file.Size).Draw(r, "offset")
 		length := rapid.Int64Range(0, min(4*blockSize, file.Size-offset)).Draw(r, "length")

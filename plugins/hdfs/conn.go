@@ -14,11 +14,14 @@ const maxDialTime = 10 * time.Second
 // dial connects to a namenode or a datanode. Timeouts live here because the
 // library's own miss the datanodes' handshake.
 func (c *cluster) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if idle := c.idle.take(func(idle *conn) bool { return idle.address == address }); idle != nil {
+		return idle, nil
+	}
 	socket, err := c.socket(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: socket, in: bufio.NewReader(socket), timeout: c.options.Timeout}, nil
+	return &conn{Conn: socket, in: bufio.NewReader(socket), address: address, timeout: c.options.Timeout}, nil
 }
 
 // A conn fails when its server has been silent for too long. Its small buffer
@@ -26,7 +29,17 @@ func (c *cluster) dial(ctx context.Context, network, address string) (net.Conn, 
 type conn struct {
 	net.Conn
 	in      *bufio.Reader
+	address string
 	timeout time.Duration
+	// handedOn says that the socket is now another conn's.
+	handedOn bool
+}
+
+func (c *conn) Close() error {
+	if c.handedOn {
+		return nil
+	}
+	return c.Conn.Close()
 }
 
 func (c *conn) Read(p []byte) (int, error) {

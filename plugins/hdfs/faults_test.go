@@ -182,15 +182,25 @@ func (l *live) failover(t *testing.T) {
 	check(t, sdktest.TestStorage(t.Context(), s, "/"))
 }
 
+// A watchedConn notes its server's port whenever it is used.
+type watchedConn struct {
+	net.Conn
+	port *int
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	*c.port = c.RemoteAddr().(*net.TCPAddr).Port
+	return c.Conn.Write(p)
+}
+
 func (l *live) stoppedDatanodes(t *testing.T) {
 	content := l.put(t, "/stopped.txt", noise(3*mib))
 	// Stopped within its JVM, a datanode may leave a connection open and silent.
 	s := open(t, l.url, sdk.Options{"timeout": "3s"})
 	var port int
 	intercept(s, false, func(c net.Conn) net.Conn {
-		port = c.RemoteAddr().(*net.TCPAddr).Port
 		check(t, c.(*net.TCPConn).SetReadBuffer(64<<10))
-		return c
+		return watchedConn{c, &port}
 	})
 	file := stat(t, s, "/stopped.txt")
 	for left := 2; left > 0; left-- {

@@ -1,5 +1,5 @@
 // Package hdfs is the plugin for the Hadoop Distributed File System. It offers
-// the Storage, and text, CSV and JSON Lines on it.
+// the Storage, and text, CSV, JSON Lines and Parquet on it.
 package hdfs
 
 import (
@@ -7,12 +7,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headwater/headwater/plugins/parquet"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/files/textformats"
 )
 
 // Plugin returns the plugin.
 func Plugin() sdk.Plugin {
+	// Sending Parquet's bytes to another plugin would cost more than decoding them.
+	formats := append(textformats.All(), parquet.Plugin().Formats...)
+	for i := range formats {
+		formats[i].AnyStorage = false
+	}
 	return sdk.Plugin{
 		Name:    "hdfs",
 		Version: "0.1.0",
@@ -20,7 +26,7 @@ func Plugin() sdk.Plugin {
 		// viewfs is claimed only so that its refusal can say what to write instead.
 		Schemes: []string{"hdfs", "viewfs"},
 		Driver:  driver{},
-		Formats: textformats.All(),
+		Formats: formats,
 	}
 }
 

@@ -3,7 +3,6 @@ package hdfs
 import (
 	"context"
 	"path"
-	"sync"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -14,20 +13,10 @@ import (
 // locationLifetime is long enough to plan a scan, which asks once for each split.
 const locationLifetime = 10 * time.Second
 
-type locationCache struct {
-	files sync.Map // of func() ([]sdk.Block, error), by sdk.FileInfo
-}
-
 func (s *storage) BlockLocations(ctx context.Context, file sdk.FileInfo) ([]sdk.Block, error) {
-	fetch, cached := s.locations.files.LoadOrStore(file, sync.OnceValues(func() ([]sdk.Block, error) {
+	blocks, err := s.locations.get(file, locationLifetime, func() ([]sdk.Block, error) {
 		return s.blockLocations(context.WithoutCancel(ctx), file)
-	}))
-	blocks, err := fetch.(func() ([]sdk.Block, error))()
-	if err != nil {
-		s.locations.files.Delete(file)
-	} else if !cached {
-		time.AfterFunc(locationLifetime, func() { s.locations.files.Delete(file) })
-	}
+	})
 	return blocks, named("locate", file.Path, err)
 }
 
@@ -48,7 +37,7 @@ func (s *storage) blockLocations(ctx context.Context, file sdk.FileInfo) (blocks
 }
 
 // locateRange returns the blocks that hold a range, of which the last is cut
-// to end with it. A datanode then sends no more than is wanted.
+// to end with it.
 func locateRange(c *session, file sdk.FileInfo, offset, length int64) (*hdfs.FileStatus, error) {
 	located, err := locate(c.Client, path.Clean(file.Path), offset, length)
 	all := located.GetLocations()

@@ -3,6 +3,7 @@ package hdfs
 import (
 	"errors"
 	"fmt"
+	"net"
 	"reflect"
 	"strings"
 
@@ -21,22 +22,25 @@ type executor interface {
 }
 
 func checkLibrary() error {
-	var status hdfs.FileStatus
-	for _, f := range []struct {
-		owner reflect.Type
-		name  string
-		use   reflect.Type
-	}{
-		{reflect.TypeFor[hdfs.Client](), "namenode", reflect.TypeFor[executor]()},
-		{reflect.TypeFor[hdfs.Client](), "encryptionKey", reflect.TypeFor[proto.Message]()},
-		{reflect.TypeFor[hdfs.FileReader](), "blocks", reflect.TypeOf(status.GetLocations().GetBlocks())},
-		{reflect.TypeFor[hdfs.FileReader](), "ucLength", reflect.TypeFor[int64]()},
-	} {
-		if field, ok := f.owner.FieldByName(f.name); !ok || !field.Type.AssignableTo(f.use) {
-			return fmt.Errorf("this program was built with a version of colinmarc/hdfs that lacks %s.%s: build it with v2.9.0", f.owner, f.name)
+	client, file := reflect.TypeFor[hdfs.Client](), reflect.TypeFor[hdfs.FileReader]()
+	field := func(owner reflect.Type, name string) reflect.Type {
+		if owner.Kind() == reflect.Pointer {
+			owner = owner.Elem()
 		}
+		if f, ok := owner.FieldByName(name); ok {
+			return f.Type
+		}
+		return reflect.TypeFor[struct{}]()
 	}
-	return nil
+	if field(client, "namenode").Implements(reflect.TypeFor[executor]()) &&
+		field(client, "encryptionKey").Implements(reflect.TypeFor[proto.Message]()) &&
+		field(file, "blocks") == reflect.TypeOf(new(hdfs.FileStatus).GetLocations().GetBlocks()) &&
+		field(file, "ucLength").Kind() == reflect.Int64 && field(file, "enc").Kind() == reflect.Pointer &&
+		field(field(field(file, "blockReader"), "stream"), "lastPacket").Kind() == reflect.Bool &&
+		field(field(file, "blockReader"), "conn") == reflect.TypeFor[net.Conn]() {
+		return nil
+	}
+	return errors.New("this program was built with a version of colinmarc/hdfs that the plugin does not know: build it with v2.9.0")
 }
 
 func private(owner any, name string) reflect.Value {
@@ -99,9 +103,29 @@ func locate(client *hdfs.Client, path string, offset, length int64) (*hdfs.FileS
 	return status, err
 }
 
-// confine makes a reader know of nothing but the located blocks.
-func confine(file *hdfs.FileReader, located *hdfs.FileStatus) {
-	private(file, "blocks").Set(reflect.ValueOf(located.GetLocations().GetBlocks()))
+// confined returns a new reader of a file that has been opened and not read. It
+// knows of no block but the given one.
+func confined[Block any](opened *hdfs.FileReader, block *Block) *hdfs.FileReader {
+	file := *opened
+	private(&file, "blocks").Set(reflect.ValueOf([]*Block{block}))
+	if cipher := private(&file, "enc"); !cipher.IsNil() { // it keeps a position
+		own := reflect.New(cipher.Type().Elem())
+		own.Elem().Set(cipher.Elem())
+		cipher.Set(own)
+	}
+	return &file
+}
+
+// connectionOf returns the connection that a reader has just read from without
+// error, and whether it has also taken the empty packet that ends the reply.
+func connectionOf(file *hdfs.FileReader) (used net.Conn, ended bool) {
+	block := private(file, "blockReader").Interface()
+	stream := private(block, "stream")
+	if stream.IsNil() {
+		return nil, false
+	}
+	used, _ = private(block, "conn").Interface().(net.Conn)
+	return used, private(stream.Interface(), "lastPacket").Bool()
 }
 
 // flushedLength returns the length that a reader has learnt from a datanode, or

@@ -19,8 +19,9 @@ import (
 
 type storage struct {
 	*cluster
-	locations locationCache
-	failures  sync.Map // when a read from a datanode last failed, by its UUID
+	locations recent[sdk.FileInfo, []sdk.Block]
+	stretches recent[stretchKey, *stretch]
+	failures  sync.Map // when a read from a datanode last failed, by its address
 }
 
 // The version of a closed file is its inode, time and length. That of an open
@@ -175,6 +176,7 @@ func (s *storage) Rename(ctx context.Context, from, to string) error {
 }
 
 func (s *storage) rename(ctx context.Context, from, to string, replace bool) error {
+	defer s.stretches.forget()
 	tries := 0
 	err := s.do(ctx, func(c *session) error {
 		tries++
@@ -203,6 +205,7 @@ func (s *storage) makeFolder(ctx context.Context, p string) error {
 }
 
 func (s *storage) Delete(ctx context.Context, p string, recursive bool) error {
+	defer s.stretches.forget()
 	err := s.do(ctx, func(c *session) error {
 		_, err := call(c.Client, "delete", fields{"src": path.Clean(p), "recursive": recursive})
 		return err
