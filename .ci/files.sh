@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export CI=true
+# Spark runs too briefly to repay the optimising compiler.
+export JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'
 unset HEADWATER_SKIP_SERVERS
 
 go test -count=1 -run '^(TestPyarrowAndDuckDB|TestSpark|TestSparksTable)$' ./plugins/parquet ./examples/nightly
