@@ -3,6 +3,7 @@
 import csv
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -117,6 +118,7 @@ class Spark:
 
         cores = len(os.sched_getaffinity(0))
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        os.environ["PYSPARK_PYTHON"] = sys.executable  # its workers need pyarrow
         settings: dict[str, bool | float | int | str | None] = {
             "spark.master": master or f"local[{cores}]",
             "spark.driver.memory": "6g",
