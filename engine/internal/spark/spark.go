@@ -201,9 +201,10 @@ func (s *submission) heed(verb string, fields []string, d *cluster.Driver) {
 		s.unfit = fmt.Errorf("a worker cannot start in executor %s, whose host must be able to run this executable and to reach this host: %s", fields[0], fields[1])
 	case "ended":
 		var err error
-		if fields[1] == "spent" {
+		switch fields[1] {
+		case "spent":
 			err = cluster.ErrAttemptsSpent
-		} else if fields[1] == "failed" {
+		case "failed":
 			err = errors.New("on Spark: " + fields[2])
 		}
 		s.jobs[fields[0]] <- err
