@@ -21,7 +21,7 @@ def join(
         f"join-{name}",
         [left, right],
         f"""
-        - join: {{with: {right.name}, by: [{on}], type: {how}}}
+        - join: {{with: {right.name}, by: [{on}], type: {how}, suffix: _right}}
         - aggregate: {{by: [{by}], compute: [count(*) AS n, sum({value}) AS total]}}
         """,
         f"""SELECT {by}, count(*), sum({value})
