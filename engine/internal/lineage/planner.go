@@ -161,7 +161,7 @@ func (p *Planner) assign(n *Node, edges []*edge) (created []*entry, err error) {
 	})
 	var unmet []*edge
 	for _, e := range edges {
-		if e.demand.columns[sdk.FileNameColumn] && !n.Schema.HasField(sdk.FileNameColumn) && (state.Stored() || !n.fileName) {
+		if (state.Stored() || !n.fileName) && !n.Schema.HasField(sdk.FileNameColumn) && e.demand.reading(e.demand.filters...).columns[sdk.FileNameColumn] {
 			return nil, ErrNoFileName
 		}
 		wanted := e.demand

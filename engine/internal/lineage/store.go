@@ -45,14 +45,7 @@ func (p *Planner) Name(n *Node, name string) *Node {
 
 // HasFileName reports whether the rows of n know the file that they came from.
 func (p *Planner) HasFileName(n *Node) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for ; n.fileName && !p.Graph.State(n.Marks).Stored(); n = n.parents[0] {
-		if len(n.parents) == 0 {
-			return true
-		}
-	}
-	return false
+	return n.fileName && !slices.ContainsFunc(p.Ancestors(n, 0), func(n *Node) bool { return p.Graph.State(n.Marks).Stored() })
 }
 
 // Ancestors returns n and the nodes that it comes from, oldest first. It leaves
