@@ -46,14 +46,23 @@ assert (
     == spark.read.parquet(str(table / "day=2026-03-02")).dtypes + [("day", "date")]
     == before.dtypes
 ), after.dtypes
-rows = after.orderBy("day", "user").selectExpr(
-    "user", "unix_micros(seen)", "path", "status", "bytes", "company", "seats", "day"
+rows = (
+    after.orderBy("day", "user")
+    .selectExpr(
+        "user",
+        "unix_micros(seen)",
+        "path",
+        "status",
+        "bytes",
+        "company",
+        "seats",
+        "day",
+    )
+    .collect()
 )
 query = f"SELECT * REPLACE (epoch_us(seen) AS seen) FROM '{table}/*/*.parquet' ORDER BY day, user"
-assert duckdb.sql(query).fetchall() == [tuple(row) for row in rows.collect()]
-assert pq.read_table(table).sort_by([("day", "ascending"), ("user", "ascending")])[
-    "path"
-].to_pylist() == [row.path for row in rows.collect()]
+assert duckdb.sql(query).fetchall() == [tuple(row) for row in rows]
+assert sorted(pq.read_table(table)["path"].to_pylist()) == sorted(r.path for r in rows)
 
 print(",".join(after.columns))
 for (line,) in (

@@ -237,7 +237,7 @@ def julian(session, folder):
     session.conf.set("spark.sql.session.timeZone", "UTC")
     for kind in "datetime", "int96":
         session.conf.set(f"spark.sql.parquet.{kind}RebaseModeInWrite", "LEGACY")
-    for name in "int96", "timestamp_micros":
+    for name in "INT96", "TIMESTAMP_MICROS":
         session.conf.set("spark.sql.parquet.outputTimestampType", name)
         session.read.parquet(str(folder / "old")).write.parquet(str(folder / name))
         record(
