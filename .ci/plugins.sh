@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # What plugin authors rely on: the protocol, the Python helper, the tutorial and
-# the examples. It runs as root on Debian, with $HEADWATER_PYTHON in a virtual environment.
+# the examples. It runs as root on Debian, with buf, and $HEADWATER_PYTHON in a virtual environment.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export CI=true PATH=$scratch:${HEADWATER_PYTHON%/*}:$PATH
+export CI=true PATH=${HEADWATER_PYTHON%/*}:$PATH
 unset HEADWATER_SKIP_SERVERS
 
 install_postgres() {
@@ -19,7 +19,6 @@ install_postgres &
 postgres=$!
 "$HEADWATER_PYTHON" -m pip install --quiet -r sdk/python/requirements-dev.txt duckdb polars &
 python=$!
-command -v buf >/dev/null || GOBIN=$scratch go install github.com/bufbuild/buf/cmd/buf@v1.76.0
 wait "$postgres"
 wait "$python"
 
