@@ -135,6 +135,11 @@ class Case:
     service: Callable[[Site], AbstractContextManager[Site]] = field(default=nullcontext)
     """Runs what the case needs, such as a cluster, and gives the site with its URLs, variables or master."""
 
+    @property
+    def allowance(self) -> int:
+        """The bytes that all processes together may use under the budget, or 0 without one."""
+        return self.memory_mib and int(1.25 * self.memory_mib * 2**20 + 150e6)
+
 
 @dataclass(frozen=True)
 class Scans:

@@ -81,7 +81,7 @@ class Race:
         query = Query(case.name, case.sql, replace(site, out=site.out / name), case.output, case.cached)
         if name == "duckdb" and case.sql:
             process = stack.enter_context(closing(self._start(name, DuckDB)))
-            return Peer(process, replace(query, memory_mib=case.memory_mib))
+            return Peer(process, replace(query, memory_mib=case.allowance >> 20))
         if name == "polars" and case.polars and case.raced:
             return Peer(stack.enter_context(closing(self._start(name, Polars))), query, ["streaming", "in-memory"])
         if name == "spark" and case.spark is not False and (case.sql or case.spark) and case.raced:

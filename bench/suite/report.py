@@ -93,7 +93,7 @@ class Report:
             if case.rate:
                 yield case.rate, name, self.rows / self.net(result) / 1e6
             if case.memory_mib:
-                yield BUDGET, name, memory["headwater"] / (1.25 * case.memory_mib * 2**20 + 150e6)
+                yield BUDGET, name, memory["headwater"] / case.allowance
             if case.versus and case.versus.case in timed:
                 yield case.versus.target, name, self.net(result) / self.net(timed[case.versus.case])
             if case.size == "tiny":
