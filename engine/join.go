@@ -98,9 +98,10 @@ func (j *joiner) join(on JoinOn) (*lineage.Node, error) {
 	all := joined.Columns()
 	columns, rights := slices.Clone(all[:left.Schema.NumFields()]), all[left.Schema.NumFields():]
 	for l, r := range j.shared {
-		if j.kind == lineage.Right {
+		switch j.kind {
+		case lineage.Right:
 			columns[l].Expr = rights[r].Expr
-		} else if j.kind == lineage.Full {
+		case lineage.Full:
 			if columns[l].Expr, err = lineage.Call("coalesce(a, b)", columns[l].Expr, rights[r].Expr); err != nil {
 				return nil, err
 			}

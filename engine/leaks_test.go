@@ -67,7 +67,8 @@ func TestManyJobsLeaveNothing(t *testing.T) {
 		read := engine.Read[engine.Pair[int, int]](ctx, r.Engine, engine.Source{URL: out})
 		same(t, "read", r.count(read.Distinct()), 10)
 		same(t, "taken", len(must(read.Take(ctx, 1))(t)), 1)
-		for range read.All(ctx) {
+		for _, err := range read.All(ctx) {
+			same(t, "iterated", err, nil)
 			break
 		}
 		fails(t, read.Select("1 / (key - key)").Print(ctx, io.Discard, "csv"), "zero")

@@ -51,18 +51,17 @@ type notebook struct {
 	mistakes Mistakes
 }
 
-func (n *notebook) note(at *value, format string, args ...any) *Mistake {
-	return n.noteAt(at, 0, fmt.Errorf(format, args...))
+func (n *notebook) note(at *value, format string, args ...any) {
+	n.noteAt(at, 0, fmt.Errorf(format, args...))
 }
 
 // noteAt takes an offset in the value's text.
-func (n *notebook) noteAt(at *value, offset int, err error) *Mistake {
+func (n *notebook) noteAt(at *value, offset int, err error) {
 	m := &Mistake{File: n.file, Line: at.line, Column: at.column, Err: err, at: at}
 	if at.exact {
 		m.Column += utf8.RuneCountInString(at.text[:min(offset, len(at.text))])
 	}
 	n.mistakes = append(n.mistakes, m)
-	return m
 }
 
 // noteEngine places each of the engine's complaints about a step at the argument that it names.
@@ -82,7 +81,8 @@ func (n *notebook) noteEngine(step *value, err error, outside bool) {
 			return
 		}
 	}
-	n.noteAt(step, 0, err).Outside = outside && !isOurs(err)
+	n.noteAt(step, 0, err)
+	n.mistakes[len(n.mistakes)-1].Outside = outside && !isOurs(err)
 }
 
 // isOurs reports whether err blames what the file says.

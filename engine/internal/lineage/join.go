@@ -152,7 +152,7 @@ func (j joining) choose(b *builder, sides [2]*plan.Node, schema *arrow.Schema) *
 	broadcastable, limit := !j.outer[small], float64(b.Broadcast)
 	placed := [2][]int{j.placement(b, sides, 0), j.placement(b, sides, 1)}
 
-	stays := -1
+	var stays int
 	switch {
 	case placed[0] != nil && slices.Equal(placed[0], placed[1]) && sides[0].Partitioner.Equal(sides[1].Partitioner):
 		return j.node(b, sides, build, schema, false)

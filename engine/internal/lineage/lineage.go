@@ -176,7 +176,6 @@ func (d Demand) split(accept func(*expr.Expr) bool) (_ Demand, rest []*expr.Expr
 }
 
 func none(*expr.Expr) bool { return false }
-func all(*expr.Expr) bool  { return true }
 
 // only returns the test that an expression reads no columns but those that has accepts.
 func only(has func(string) bool) func(*expr.Expr) bool {

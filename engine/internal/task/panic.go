@@ -40,7 +40,7 @@ func Caller() string {
 		standard := !strings.HasPrefix(f.Function, "main.") && (first == f.Function || !strings.Contains(first, "."))
 		ours := strings.HasPrefix(f.Function, module+"engine") || strings.HasPrefix(f.Function, module+"sdk")
 		switch {
-		case strings.HasSuffix(f.File, "_test.go"), !ours && !(standard && strings.HasPrefix(f.File, goroot)):
+		case strings.HasSuffix(f.File, "_test.go"), !ours && (!standard || !strings.HasPrefix(f.File, goroot)):
 			return place
 		case f.Function == "runtime.gopanic":
 			panicking = true
