@@ -262,7 +262,7 @@ type ledger struct {
 
 func (l ledger) Stage(_ context.Context, _ sdk.Attempt, pairs iter.Seq2[pair, error]) ([]byte, error) {
 	receipt := []byte(l.Prefix)
-	for p := range pairs { //nolint:errcheck // the SDK must make up for it
+	for p := range pairs { // ignoring the error, which the SDK must make up for
 		receipt = fmt.Append(receipt, p)
 	}
 	return receipt, nil

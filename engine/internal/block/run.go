@@ -57,7 +57,7 @@ func (r *run) encode(w io.Writer, b *Block) error {
 		buffers.frame = encoder.Append(buffers.frame[:0], batch)
 		payload := buffers.frame
 		if r.compressed {
-			buffers.record = s2.Encode(buffers.record[:cap(buffers.record)], payload)
+			buffers.record = s2.Encode(buffers.record[:cap(buffers.record)], payload) //nolint:staticcheck // its successor is one more module
 			payload = buffers.record
 		}
 		var header [recordHeader]byte

@@ -172,13 +172,15 @@ type offer struct {
 
 // offers lists the formats that work on a plugin's storage, its own first.
 func (h *Host) offers(storage *plugin, d direction) (offers []offer) {
-	own := storage.description().GetFormats()
+	own := slices.DeleteFunc(slices.Clone(storage.description().GetFormats()), func(f *pb.Format) bool {
+		// An outside plugin that is named after a format replaces a bundled storage's copy of it too.
+		return d.part(f) == nil || storage.isBundled() && slices.ContainsFunc(h.plugins(), func(p *plugin) bool {
+			return p.name == f.Name && !p.isBundled() && slices.ContainsFunc(p.description().GetFormats(), func(o *pb.Format) bool { return o.Name == f.Name && o.AnyStorage })
+		})
+	})
 	for _, f := range own {
-		if d.part(f) != nil {
-			offers = append(offers, offer{storage, f})
-		}
+		offers = append(offers, offer{storage, f})
 	}
-	own = slices.DeleteFunc(slices.Clone(own), func(f *pb.Format) bool { return d.part(f) == nil })
 	for _, p := range h.plugins() {
 		for _, f := range p.description().GetFormats() {
 			if f.AnyStorage && d.part(f) != nil && !slices.ContainsFunc(own, func(o *pb.Format) bool { return o.Name == f.Name }) {
