@@ -38,6 +38,7 @@ import (
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/scheduler"
 	"github.com/headwater/headwater/engine/internal/task"
+	"github.com/headwater/headwater/internal/heap"
 	"github.com/headwater/headwater/sdk"
 )
 
@@ -46,9 +47,12 @@ var bundled []sdk.Plugin
 // Init must be the first call in main, or in TestMain. It bundles plugins into
 // the program, which the engine starts by running the program again: in such a
 // process, and in a cluster's worker, Init does not return.
+//
+// Unless GOGC is set, it also paces the garbage collector for a heap of large buffers.
 func Init(plugins ...sdk.Plugin) {
 	bundled = plugins
 	host.ServeIfPlugin(plugins)
+	heap.Pace()
 	cluster.ServeIfWorker(plugins)
 }
 
@@ -119,6 +123,7 @@ func New(options Options) (*Engine, error) {
 	} else if memory < MinMemory {
 		return nil, fmt.Errorf("the memory budget is %d bytes; it must be 1MiB or more", options.Memory)
 	}
+	heap.Afford(options.Memory)
 	e := &Engine{options: options}
 	plugins := host.New(host.Config{Bundled: bundled, Path: options.PluginPath, Lock: options.PluginLock, Log: options.Log})
 	if err := plugins.CheckLock(); err != nil {

@@ -94,6 +94,19 @@ func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, e
 	})
 }
 
+// chunks is Compute for a reader that wants Go values too.
+func (keep rowFilter[T]) chunks(in chunks[T], emit func([]T) error) error {
+	return in(func(chunk []T) error {
+		kept := 0
+		for _, row := range chunk {
+			if chunk[kept] = row; keep(row) {
+				kept++
+			}
+		}
+		return emit(chunk[:kept])
+	})
+}
+
 // A PartitionsOption adjusts [MapPartitions].
 type PartitionsOption byte
 
@@ -200,6 +213,9 @@ func readChunks[T any](c *task.Context, n *task.Node, partition int) chunks[T] {
 			code, err := f.code()
 			if direct, ok := code.(transformer[T]); err == nil && ok && c.Bypass(n) {
 				return direct(c, n, partition, emit)
+			}
+			if keep, ok := code.(rowFilter[T]); err == nil && ok && c.Bypass(n) {
+				return keep.chunks(readChunks[T](c, n.Inputs[0], partition), emit)
 			}
 		}
 		var chunk []T

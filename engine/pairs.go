@@ -149,14 +149,26 @@ func (c *combining[V, C]) Merge(groups *aggregate.Groups, v *column.Vector) erro
 }
 
 func fold[V, C any](states []C, groups []int32, values []V, create func(V) C, add func(C, V) C) []C {
-	for i, g := range groups {
-		if int(g) < len(states) {
-			states[g] = add(states[g], values[i])
-		} else {
-			states = append(states, create(values[i]))
+	const run = 64 // a call for each row keeps cache misses from overlapping on their own
+	for from := 0; from < len(groups); from += run {
+		to := min(from+run, len(groups))
+		column.Prefetch(column.Cast[byte](states), int(unsafe.Sizeof(*new(C))), groups[to:min(to+run, len(groups))])
+		for i := from; i < to; i++ {
+			if i = addKnown(states, groups[:to], values, i, add); i < to {
+				states = append(states, create(values[i]))
+			}
 		}
 	}
 	return states
+}
+
+// addKnown folds values from row i on, and returns the first whose group is new.
+func addKnown[V, C any](states []C, groups []int32, values []V, i int, add func(C, V) C) int {
+	for ; i < len(groups) && int(groups[i]) < len(states); i++ {
+		state := &states[groups[i]]
+		*state = add(*state, values[i])
+	}
+	return i
 }
 
 func (c *combining[V, C]) States(from, to int) (*column.Vector, error) {

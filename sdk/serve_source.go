@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/internal/frame"
+	"github.com/headwater/headwater/internal/heap"
 	"github.com/headwater/headwater/internal/transport"
 	"github.com/headwater/headwater/sdk/column"
 	pb "github.com/headwater/headwater/sdk/proto/headwater/plugin/v1"
@@ -151,6 +152,7 @@ func (s sourceServer) Compute(request *pb.ComputeRequest, stream pb.SourceServic
 		}
 		return sendErr
 	})
+	heap.Afford(request.Memory)
 	task := Task{Scan: scan, State: request.State, Partition: partitionFrom(request.Partition), Memory: request.Memory}
 	if task.Hints, err = filtersFrom(request.Hints); err == nil {
 		err = source.Compute(ctx, task, out)

@@ -78,7 +78,7 @@ func inProcess(ctx context.Context, _ *engine.Engine, rows string) (err error) {
 		return err
 	}
 	var sums [4]atomic.Int64
-	add := func(b *column.Batch) error {
+	add := func(b *column.Batch) error { //nolint:unparam // an emitter wants this shape
 		for i, c := range b.Columns {
 			var sum int64
 			for _, n := range column.Values[int64](c) {

@@ -78,7 +78,7 @@ func withEngine(options engine.Options, use func(*engine.Engine) error) error {
 		options.Log = os.Stderr
 	}
 	// Garbage counts too, so the collector works harder as the budget fills.
-	const runtimeAllowance = 64 << 20
+	const runtimeAllowance = 32 << 20
 	debug.SetMemoryLimit(cmp.Or(options.Memory, engine.DefaultMemory()) + runtimeAllowance)
 	e, err := engine.New(options)
 	if err != nil {

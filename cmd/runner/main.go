@@ -15,7 +15,6 @@ import (
 
 	"github.com/headwater/headwater/engine"
 	"github.com/headwater/headwater/engine/pipeline"
-	"github.com/headwater/headwater/internal/heap"
 	"github.com/headwater/headwater/plugins"
 )
 
@@ -28,7 +27,6 @@ const (
 
 func main() {
 	engine.Init(plugins.Bundled()...)
-	heap.Pace()
 	os.Exit(execute())
 }
 

@@ -11,28 +11,43 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
+// The bounds on the garbage that the collector waits for.
 const (
-	headroom = 32 << 20
+	leastHeadroom = 12 << 20
+	mostHeadroom  = 48 << 20
 	// firstHeap is the size that the percentage applies to before any collection.
 	firstHeap = 4 << 20
 )
 
-// Pace has the collector wait for 32 MiB of garbage, or for an eighth of the
-// heap plus all that it must scan if that is more. It does nothing if GOGC is set.
+var headroom atomic.Uint64 // 0 unless Pace has taken over
+
+// Pace has the collector wait for some megabytes of garbage, or for an eighth of
+// the heap plus all that it must scan if that is more. It does nothing if GOGC is set.
 func Pace() {
-	if os.Getenv("GOGC") == "" {
-		pace(100 * headroom / firstHeap)
+	if os.Getenv("GOGC") == "" && headroom.CompareAndSwap(0, leastHeadroom) {
+		afterEachCollection()
 	}
 }
 
-func pace(percent int) {
-	debug.SetGCPercent(percent)
-	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
-		metrics.Read(samples)
-		live, scanned := max(samples[0].Value.Uint64(), firstHeap), samples[1].Value.Uint64()
-		pace(int(100 * max(headroom, live/8+scanned) / live))
-	}, struct{}{})
+// Afford fits the garbage to the memory that the process has been given.
+func Afford(memory int64) {
+	wanted := uint64(min(max(memory/4, leastHeadroom), mostHeadroom))
+	if had := headroom.Load(); had != 0 && had != wanted && headroom.CompareAndSwap(had, wanted) {
+		adjust()
+	}
+}
+
+func afterEachCollection() {
+	adjust()
+	runtime.AddCleanup(new([64]byte), func(struct{}) { afterEachCollection() }, struct{}{})
+}
+
+func adjust() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	metrics.Read(samples)
+	live, scanned := max(samples[0].Value.Uint64(), firstHeap), samples[1].Value.Uint64()
+	debug.SetGCPercent(int(100 * max(headroom.Load(), live/8+scanned) / live))
 }

@@ -3,7 +3,7 @@ package column
 import "iter"
 
 // cacheSize is about how much stays in a core's own cache.
-const cacheSize = 1 << 20
+const cacheSize = 512 << 10
 
 // stride is how many rows are asked of memory ahead of their use.
 const stride = 64

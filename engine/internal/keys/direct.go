@@ -41,42 +41,47 @@ func (d *direct) each(f func(word int64, id int32)) {
 // insert numbers the rows of v, and reports false, having changed nothing that
 // matters, if their words are too far apart.
 func (d *direct) insert(ids []int32, words []int64, v *column.Vector, fresh *[]int32) bool {
-	had, null := len(d.words), d.null
-	for row := 0; ; row++ {
-		if row = d.findUntilNew(ids, words, v, row); row == len(ids) {
-			return true
-		}
-		switch at := uint64(words[row] - d.least); {
-		case v.IsNull(row):
-			d.null = int32(len(d.words)) + 1
-		case at < uint64(len(d.index)):
-			d.index[at] = int32(len(d.words)) + 1
-		case d.widen(words, v):
-			d.index[words[row]-d.least] = int32(len(d.words)) + 1
-		default:
-			d.words, d.null, *fresh = d.words[:had], null, (*fresh)[:0]
-			return false
-		}
-		ids[row], d.words, *fresh = int32(len(d.words)), append(d.words, words[row]), append(*fresh, int32(row))
+	if d.find(ids, words, v) {
+		return true
 	}
+	had, null := len(d.words), d.null
+	*fresh = column.Resize(*fresh, len(ids))
+	unknown, count := *fresh, 0
+	for row, id := range ids {
+		unknown[count] = int32(row)
+		count += int(uint32(id) >> 31)
+	}
+	*fresh = unknown[:0]
+	for _, row := range unknown[:count] {
+		word, number := words[row], &d.null
+		if !v.IsNull(int(row)) {
+			if uint64(word-d.least) >= uint64(len(d.index)) && !d.widen(words, v) {
+				d.words, d.null, *fresh = d.words[:had], null, unknown[:0]
+				return false
+			}
+			number = &d.index[word-d.least]
+		}
+		if *number == 0 {
+			d.words, *fresh = append(d.words, word), append(*fresh, row)
+			*number = int32(len(d.words))
+		}
+		ids[row] = *number - 1
+	}
+	return true
 }
 
-// findUntilNew numbers rows from the one given, and returns the first whose key is not known.
-func (d *direct) findUntilNew(ids []int32, words []int64, v *column.Vector, row int) int {
-	index, least, valid := d.index, d.least, v.Valid
-	for words = words[:len(ids)]; row < len(words); row++ {
-		var id int32
-		if at := uint64(words[row] - least); at < uint64(len(index)) {
-			id = index[at]
+// find sets the number of each row's key, or -1, and reports whether it knew them all.
+func (d *direct) find(ids []int32, words []int64, v *column.Vector) bool {
+	index, least, all := d.index, d.least, int32(0)
+	for row, word := range words[:len(ids)] {
+		id := int32(-1)
+		if at := uint64(word - least); at < uint64(len(index)) {
+			id = index[at] - 1
 		}
-		if len(valid) > 0 && !valid.Get(row) {
-			id = d.null
-		}
-		if ids[row] = id - 1; id == 0 {
-			break
-		}
+		ids[row], all = id, all|id
 	}
-	return row
+	eachNull(v, func(row int) { ids[row], all = d.null-1, all|(d.null-1) })
+	return all >= 0
 }
 
 // widen makes the index cover a batch too, with room to grow upward.

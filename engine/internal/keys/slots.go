@@ -108,12 +108,13 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 	} else {
 		count = t.findAtHome(ids, lows, highs, &rest)
 	}
+	if fresh == nil && f.long == nil {
+		t.findShort(ids, lows, highs, rest[:count])
+		f.sifting = t.bloom != nil && mostlyMissing(ids)
+		return
+	}
 	if f.long != nil && len(t.long) > cachedSlots*16 {
 		t.prefetchLong(ids, lows, rest[:count])
-	}
-	missing := 0
-	if f.sifting {
-		missing = len(ids) - count
 	}
 	for _, i := range rest[:count] {
 		low, high, row := lows[i], highs[i], first+int(i)
@@ -124,11 +125,7 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 				break
 			}
 		}
-		switch {
-		case table[at].id != 0:
-		case fresh == nil:
-			missing++
-		default:
+		if table[at].id == 0 && fresh != nil {
 			if high == isLong {
 				high += t.keep(f.long.Bytes(row))
 			}
@@ -138,7 +135,35 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 		}
 		ids[i] = table[at].id - 1
 	}
-	f.sifting = t.bloom != nil && 2*missing > len(ids)
+	f.sifting = t.bloom != nil && mostlyMissing(ids)
+}
+
+// mostlyMissing judges by a few of the rows.
+func mostlyMissing(ids []int32) bool {
+	sample, missing := ids[:min(len(ids), 32)], 0
+	for _, id := range sample {
+		missing += int(uint32(id) >> 31)
+	}
+	return 2*missing > len(sample)
+}
+
+// findShort settles some rows, whose ids hold where to look. In each round
+// every row that is left tries one slot, so there is no branch to mispredict.
+func (t *slots) findShort(ids []int32, lows []uint64, highs []uint32, rows []int32) {
+	table, mask := t.slots, int32(len(t.slots)-1)
+	for len(rows) > 0 {
+		left := 0
+		for _, i := range rows {
+			at := ids[i]
+			s := &table[at]
+			differs := (s.low ^ lows[i]) | uint64(s.high^highs[i])
+			// All ones if the slot is taken by another key.
+			onward := int32(int64(differs|-differs)>>63) & (-s.id >> 31)
+			ids[i], rows[left] = (at+1)&mask&onward|(s.id-1)&^onward, i
+			left -= int(onward)
+		}
+		rows = rows[:left]
+	}
 }
 
 // findAtHome sets the id of each short key that is in its home slot, and of the

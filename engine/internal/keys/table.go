@@ -99,9 +99,7 @@ func (c *Cursor) lookUp(columns []*column.Vector, fresh *[]int32) []int32 {
 func (c *Cursor) lookUpDirect(v *column.Vector, fresh *[]int32) bool {
 	d, words := &c.table.direct, c.words.Of(v)
 	if fresh == nil {
-		for row := 0; row < v.Len; row++ {
-			row = d.findUntilNew(c.ids, words, v, row)
-		}
+		d.find(c.ids, words, v)
 		return true
 	}
 	if d.insert(c.ids, words, v, fresh) {
