@@ -17,9 +17,13 @@ import (
 // Waking a process costs as much as copying 100 KiB or more, so a receiver is
 // left asleep until wakeBytes are ready for it, or for wakeDelay at most.
 const (
-	wakeBytes = 1 << 20
+	wakeBytes = 384 << 10
 	wakeDelay = 4 * time.Millisecond
 )
+
+// window is how much of a lane small batches use: more would only leave the
+// cache, and cost each side its page faults.
+const window = 1280 << 10
 
 type laneWriter struct {
 	lane     *Lane
@@ -132,7 +136,7 @@ func (w *laneWriter) room(oldest, next uint64, size int) int {
 	from, to := int(w.sent[oldest%slots].offset), int(newest.offset+newest.size+63)&^63
 	switch wrapped := to <= from; {
 	case next-oldest >= slots:
-	case wrapped && to+size <= from, !wrapped && to+size <= w.limit:
+	case wrapped && to+size <= from, !wrapped && to+size <= min(w.limit, max(window, ringSize+4*size)):
 		return to
 	case !wrapped && ringSize+size <= from:
 		return ringSize

@@ -43,6 +43,7 @@ func TestLiveCluster(t *testing.T) {
 
 func (l *live) swap(t *testing.T) {
 	want := swaptest.Check(t, l.runner, "hdfs:///swap")
+	swaptest.Conforms(t, l.runner, "hdfs", "hdfs:///swap")
 	got := strings.Split(strings.TrimSuffix(string(l.get(t, "/swap/copy/text/part-*")), "\n"), "\n")
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("Hadoop read %d lines that are not the %d written", len(got), len(want))

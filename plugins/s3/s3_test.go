@@ -148,7 +148,10 @@ func TestLiveStore(t *testing.T) {
 	}
 
 	t.Run("conformance", func(t *testing.T) { check(t, sdktest.TestStorage(t.Context(), b, "/")) })
-	t.Run("only the URL changes", func(t *testing.T) { swaptest.Check(t, runner, "s3://test/swap") })
+	t.Run("only the URL changes", func(t *testing.T) {
+		swaptest.Check(t, runner, "s3://test/swap")
+		swaptest.Conforms(t, runner, "s3", "s3://test/swap")
+	})
 	t.Run("failed attempts leave no duplicates", func(t *testing.T) {
 		var uploads atomic.Int32
 		unreliable(t, func(r *http.Response) error {

@@ -32,7 +32,7 @@ const (
 	// cachedGroups is about how many groups stay in a core's cache.
 	cachedGroups = 1 << 15
 	// A partial aggregate may outgrow the cache up to this size, if that will shrink its rows.
-	maxPartialBytes = 32 << 20
+	maxPartialBytes = 64 << 20
 	// Combining pays only while fewer than this share of the rows start a group.
 	worthwhileShare = 2.0 / 3
 	// A grouping too large for memory is cut into this many.

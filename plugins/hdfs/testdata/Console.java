@@ -126,7 +126,11 @@ public final class Console {
       case "stop-datanode" -> { // PORT
         for (int i = 0; i < dfs.getDataNodes().size(); i++) {
           if (dfs.getDataNodes().get(i).getXferPort() == Integer.parseInt(words[1])) {
-            dfs.stopDataNode(i);
+            // It stops serving at once, but may then wait for ever on a namenode that has crashed.
+            Thread stopping = new Thread(dfs.getDataNodes().get(i)::shutdown);
+            stopping.setDaemon(true);
+            stopping.start();
+            stopping.join(10_000);
             return "";
           }
         }

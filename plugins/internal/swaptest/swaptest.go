@@ -97,3 +97,9 @@ func Check(t *testing.T, runner Runner, url string) (lines []string) {
 	}
 	return lines
 }
+
+// Conforms has `runner plugin test` check a plugin on what Check left at url.
+func Conforms(t *testing.T, runner Runner, plugin, url string) {
+	t.Helper()
+	t.Log(runner.Run(t, "plugin", "test", plugin, "--url", url+"/table/csv", "--scratch", url))
+}
