@@ -21,7 +21,7 @@ var _ files.Appender = Encoder{}
 type writeOptions struct {
 	Compression  string `option:"compression" default:"snappy" oneof:"snappy,zstd,gzip,lz4_raw,none,uncompressed" help:"the codec of the pages"`
 	Delta        bool   `option:"delta" default:"true" help:"use the delta encodings, which Impala and Spark before 3.3 cannot read"`
-	RowGroupRows int64  `option:"row_group_rows" default:"524288" help:"the most rows in a row group"`
+	RowGroupRows int64  `option:"row_group_rows" default:"262144" help:"the most rows in a row group"`
 }
 
 // Options implements [sdk.Configurable].

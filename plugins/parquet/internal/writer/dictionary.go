@@ -13,7 +13,7 @@ import (
 // bytes, by their bits, or strings.
 type dictionary struct {
 	entries *column.Vector
-	// cells is an open-addressed table, at most a quarter full.
+	// cells is an open-addressed table, at most a quarter full, or half once it is large.
 	cells []cell
 	shift uint
 
@@ -29,6 +29,7 @@ type cell struct {
 
 const (
 	firstCellBits = 8
+	largeCells    = 1 << 15
 	fibonacci     = 0x9e3779b97f4a7c15
 )
 
@@ -43,11 +44,12 @@ func (d *dictionary) size() int { return d.entries.Size() + 16*len(d.cells) }
 // occupy fills an empty cell for the entry just appended.
 func (d *dictionary) occupy(at int, key uint64) {
 	d.cells[at] = cell{key, int32(d.entries.Len)}
-	if 4*d.entries.Len <= len(d.cells) {
+	if 4*d.entries.Len <= len(d.cells) || len(d.cells) >= largeCells && 2*d.entries.Len <= len(d.cells) {
 		return
 	}
 	old := d.cells
 	d.cells, d.shift = make([]cell, 2*len(old)), d.shift-1
+	clear(d.cells) // reading fresh memory before writing it would fault twice
 	for _, c := range old {
 		if c.number == 0 {
 			continue

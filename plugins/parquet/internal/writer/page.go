@@ -69,6 +69,7 @@ func (l *leaf) endPage() (err error) {
 		return err
 	}
 	nulls, start := int64(l.count-present), len(c.pages)
+	c.pages = column.Resize(c.pages, start+len(s.page))[:start] // doubles, where append would copy every few pages
 	c.pages, err = l.appendPage(c.pages, s.page, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
 		NumValues: int32(l.count), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 		Statistics: format.Statistics{NullCount: nulls},
