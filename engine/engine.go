@@ -123,7 +123,7 @@ func New(options Options) (*Engine, error) {
 	} else if memory < MinMemory {
 		return nil, fmt.Errorf("the memory budget is %d bytes; it must be 1MiB or more", options.Memory)
 	}
-	heap.Afford(options.Memory)
+	heap.Afford(memory)
 	e := &Engine{options: options}
 	plugins := host.New(host.Config{Bundled: bundled, Path: options.PluginPath, Lock: options.PluginLock, Log: options.Log})
 	if err := plugins.CheckLock(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
+
+	"github.com/headwater/headwater/internal/heap"
 )
 
 // ErrTooLarge is the value of the panic when a vector outgrows its 32-bit
@@ -21,10 +23,16 @@ func Resize[S ~[]E, E any](s S, n int) S {
 	if n <= cap(s) {
 		return s[:n]
 	}
+	return regrow(s, n)
+}
+
+func regrow[S ~[]E, E any](s S, n int) S {
 	// A capacity of 16 or more keeps the allocator from packing bytes unaligned.
-	grown := make(S, n, max(n, 2*cap(s), 16))
+	grown := make(S, max(n, 2*cap(s), 16))
+	first := uintptr(unsafe.Pointer(&grown[0]))
+	heap.Grown(first, first+uintptr(len(grown))*unsafe.Sizeof(grown[0]))
 	copy(grown, s)
-	return grown
+	return grown[:n]
 }
 
 // Extend adds n rows, none null, to a vector of the Fixed layout and returns
@@ -249,9 +257,9 @@ func (v *Vector) Reserve(rows int) {
 	scaled := func(n int) int { return int(float64(n) * float64(rows-v.Len) / float64(v.Len)) }
 	more := scaled(len(v.Data))
 	if len(v.Offsets) > 0 {
-		v.Offsets, more = slices.Grow(v.Offsets, rows-v.Len), more+more/16
+		v.Offsets, more = Resize(v.Offsets, rows+1)[:len(v.Offsets)], more+more/16
 	}
-	v.Data = slices.Grow(v.Data, more+shortCopy)
+	v.Data = Resize(v.Data, len(v.Data)+more+shortCopy)[:len(v.Data)]
 	for _, c := range v.Children {
 		c.Reserve(c.Len + scaled(c.Len))
 	}

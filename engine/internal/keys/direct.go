@@ -127,7 +127,7 @@ func (d *direct) moveTo(t *slots) {
 // touched returns zeros that have been written. Reading fresh memory before
 // writing it takes two page faults, and the second interrupts every core.
 func touched[T any](n int) []T {
-	s := make([]T, n)
+	s := column.Resize([]T(nil), n)
 	clear(s)
 	return s
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/headwater/headwater/plugins/parquet/internal/simd"
+	"github.com/headwater/headwater/sdk/column"
 )
 
 // ErrUnsupported says that a codec is not one that this package knows.
@@ -29,7 +30,7 @@ var errSize = errors.New("its size is not the one declared")
 // buffer if it has room.
 func Sized(buffer []byte, n int) []byte {
 	if n+simd.Padding > cap(buffer) {
-		return make([]byte, n, n+n/8+simd.Padding)
+		return column.Resize([]byte(nil), n+n/8+simd.Padding)[:n]
 	}
 	return buffer[:n]
 }
