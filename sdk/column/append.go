@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
 
 	"github.com/headwater/headwater/internal/heap"
@@ -160,7 +159,7 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 	v.Append(&values)
 	if src.HasNulls() && to > from {
 		v.trackNulls()
-		bitutil.CopyBitmap(src.Valid, from, values.Len, v.Valid, v.Len-values.Len)
+		v.Valid.Copy(v.Len-values.Len, src.Valid, from, values.Len)
 	}
 }
 

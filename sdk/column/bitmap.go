@@ -93,19 +93,43 @@ func (b Bitmap) word(base, n int) uint64 {
 	return binary.LittleEndian.Uint64(tail[:]) & (1<<(n-base) - 1)
 }
 
+// Copy writes n bits of src, from a bit on, to b at another.
+func (b Bitmap) Copy(at int, src Bitmap, from, n int) {
+	if at%8 == 0 && from%8 == 0 {
+		done := 8 * copy(b[at/8:], src[from/8:][:n/8])
+		at, from, n = at+done, from+done, n-done
+	}
+	const most = 56 // what a word holds wherever in a byte it starts
+	for n > 0 && at/8+8 <= len(b) && from/8+8 <= len(src) {
+		step, shift, to := min(n, most), uint(at)&7, b[at/8:]
+		word, mask := binary.LittleEndian.Uint64(src[from/8:])>>(uint(from)&7)<<shift, uint64(1<<(uint(step)&63)-1)<<shift
+		binary.LittleEndian.PutUint64(to, binary.LittleEndian.Uint64(to)&^mask|word&mask)
+		if step == most { // a load that overlaps the last store would wait for it
+			step -= int(shift)
+			for at, from, n = at+step, from+step, n-step; n >= 64 && from/8+9 <= len(src); at, from, n = at+64, from+64, n-64 {
+				in, shift := src[from/8:], uint(from)&7
+				binary.LittleEndian.PutUint64(b[at/8:], binary.LittleEndian.Uint64(in)>>shift|uint64(in[8])<<1<<(63-shift))
+			}
+			continue
+		}
+		n = 0
+	}
+	bitutil.CopyBitmap(src, from, n, b, at)
+}
+
 func (b Bitmap) slice(from, to int) Bitmap {
 	if from%8 == 0 {
 		return b[from/8 : (to+7)/8]
 	}
 	s := make(Bitmap, (to-from+7)/8)
-	bitutil.CopyBitmap(b, from, to-from, s, 0)
+	s.Copy(0, b, from, to-from)
 	return s
 }
 
 // append writes the first n bits of src from bit at.
 func (b Bitmap) append(at int, src Bitmap, n int) Bitmap {
 	b = b.Resize(at + n)
-	bitutil.CopyBitmap(src, 0, n, b, at)
+	b.Copy(at, src, 0, n)
 	return b
 }
 

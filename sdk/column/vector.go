@@ -13,6 +13,7 @@
 package column
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -141,6 +142,15 @@ func (v *Vector) HasNulls() bool { return len(v.Valid) > 0 }
 
 // IsNull reports whether row i is null.
 func (v *Vector) IsNull(i int) bool { return len(v.Valid) > 0 && !v.Valid.Get(i) }
+
+// EachNull calls f with each null row of v.
+func (v *Vector) EachNull(f func(row int)) {
+	for base := 0; base < v.Len && len(v.Valid) > 0; base += 64 {
+		for nulls := ^v.Valid.word(base, v.Len) & (1<<min(v.Len-base, 64) - 1); nulls != 0; nulls &= nulls - 1 {
+			f(base + bits.TrailingZeros64(nulls))
+		}
+	}
+}
 
 // Bool returns row i of a boolean vector.
 func (v *Vector) Bool(i int) bool { return Bitmap(v.Data).Get(i) }

@@ -33,6 +33,7 @@ type coder struct {
 	decode   func(to span, v *column.Vector) error
 	nullable bool
 	isStruct bool
+	verbatim bool // a value has the same bytes as in a column
 	holds    bool // a value may refer to other memory
 	skips    bool // decode leaves some field as it was
 }
@@ -134,21 +135,30 @@ func convertCoder[T, Stored any](t arrow.DataType, store func(T) Stored, load fu
 }
 
 func copyCoder[T uint8 | uint16 | uint32 | uint64](t arrow.DataType) *coder {
-	return &coder{
-		arrow: t,
-		encode: func(v *column.Vector, from span) {
-			out := column.Extend[T](v, from.n)
-			for i := range out {
-				out[i] = *(*T)(unsafe.Add(from.first, uintptr(i)*from.stride)) // at is not inlined here
-			}
-		},
-		decode: func(to span, v *column.Vector) error {
-			for i, value := range column.Values[T](v) {
-				*at[T](to, i) = value
-			}
-			return nil
-		},
+	return &coder{arrow: t, verbatim: true, encode: encodeCopies[T], decode: decodeCopies[T]}
+}
+
+func encodeCopies[T any](v *column.Vector, from span) {
+	out := column.Extend[T](v, from.n)
+	if from.stride == unsafe.Sizeof(out[0]) {
+		copy(out, unsafe.Slice((*T)(from.first), from.n))
+		return
 	}
+	for i := range out {
+		out[i] = *(*T)(unsafe.Add(from.first, uintptr(i)*from.stride))
+	}
+}
+
+func decodeCopies[T any](to span, v *column.Vector) error {
+	values := column.Values[T](v)
+	if to.stride == unsafe.Sizeof(values[0]) {
+		copy(unsafe.Slice((*T)(to.first), to.n), values)
+		return nil
+	}
+	for i, value := range values {
+		*(*T)(unsafe.Add(to.first, uintptr(i)*to.stride)) = value
+	}
+	return nil
 }
 
 func timestampCoder() *coder {

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -121,6 +122,10 @@ func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, er
 			}
 		},
 		decode: func(to span, v *column.Vector) error {
+			if target.verbatim {
+				pointToCopies(to, v, target.goType.Size())
+				return nil
+			}
 			_, values, err := target.decodeAll(withoutNulls(v))
 			for i, next := 0, 0; i < v.Len; i++ {
 				if *at[*byte](to, i) = nil; !v.IsNull(i) {
@@ -131,6 +136,16 @@ func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, er
 			return err
 		},
 	}, nil
+}
+
+// pointToCopies decodes pointers to numbers, which share one copy of the column.
+func pointToCopies(to span, v *column.Vector, size uintptr) {
+	// Room for 16 bytes keeps the allocator from packing them unaligned.
+	values := unsafe.Pointer(unsafe.SliceData(bytes.Join([][]byte{v.Data, make([]byte, 16)}, nil)))
+	for i := range uintptr(v.Len) {
+		*(*unsafe.Pointer)(unsafe.Add(to.first, i*to.stride)) = unsafe.Add(values, i*size)
+	}
+	v.EachNull(func(row int) { *at[unsafe.Pointer](to, row) = nil })
 }
 
 // A slice is the layout of any Go slice.

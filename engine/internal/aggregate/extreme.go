@@ -1,9 +1,12 @@
 package aggregate
 
 import (
+	"slices"
+
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -17,6 +20,7 @@ type extreme struct {
 	bestWords  []int64        // its value, if the type has a keys.WordWidth
 
 	changed, rows []int32
+	chosen        column.Bitmap
 	words         keys.Words
 	present       present
 	spare         *column.Vector
@@ -30,7 +34,6 @@ func newExtreme(t arrow.DataType, greatest bool) *extreme {
 
 func (e *extreme) Add(groups *Groups, values *column.Vector) error {
 	e.best, e.changed = grow(e.best, groups.Count), e.changed[:0]
-	groups, values = e.present.of(groups, values)
 	// Until the batch is done, its row i goes by the number base+i.
 	base := int32(e.candidates.Len)
 	win := func(g int32, i int) {
@@ -45,14 +48,16 @@ func (e *extreme) Add(groups *Groups, values *column.Vector) error {
 	}
 	if keys.WordWidth(values.Type) > 0 {
 		e.bestWords = grow(e.bestWords, groups.Count)
-		best, bestWords := e.best, e.bestWords
-		for i, word := range e.words.Of(values)[:len(groups.IDs)] {
-			if g := groups.IDs[i]; word^flip < bestWords[g] || best[g] == 0 {
-				bestWords[g] = word ^ flip
-				win(g, i)
+		best, bestWords, words := e.best, e.bestWords, e.words.Of(values)
+		// Backward, so that the maximum of rising values is won once.
+		for _, i := range slices.Backward(e.contenders(words, flip, values)) {
+			if g, word := groups.IDs[i], words[i]^flip; word < bestWords[g] || best[g] == 0 {
+				bestWords[g] = word
+				win(g, int(i))
 			}
 		}
 	} else {
+		groups, values = e.present.of(groups, values)
 		for i, g := range groups.IDs {
 			holder, row := e.candidates, e.best[g]
 			if row >= base {
@@ -72,6 +77,21 @@ func (e *extreme) Add(groups *Groups, values *column.Vector) error {
 		e.compact()
 	}
 	return nil
+}
+
+// contenders returns the rows that are not null and, if the groups are few, beat the worst of them.
+func (e *extreme) contenders(words []int64, flip int64, values *column.Vector) []int32 {
+	if len(e.best) > 0 && len(e.best) <= len(words)/4 && !slices.Contains(e.best, 0) {
+		e.chosen = simd.Below(e.chosen, words, flip, slices.Max(e.bestWords))
+	} else {
+		e.chosen = e.chosen.Resize(len(words))
+		e.chosen.Fill(0, len(words), true)
+	}
+	if values.HasNulls() {
+		e.chosen.And(values.Valid)
+	}
+	e.rows = e.chosen.Rows(e.rows, len(words))
+	return e.rows
 }
 
 func (e *extreme) compact() {

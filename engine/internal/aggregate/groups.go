@@ -1,6 +1,9 @@
 package aggregate
 
-import "github.com/headwater/headwater/sdk/column"
+import (
+	"github.com/headwater/headwater/engine/internal/simd"
+	"github.com/headwater/headwater/sdk/column"
+)
 
 // Groups says which group each row of a batch is in.
 type Groups struct {
@@ -8,12 +11,37 @@ type Groups struct {
 	// Count is how many groups there are so far.
 	Count int
 
-	sizes []int64 // of each, in this batch; worked out once for all who count
+	sizes   []int64         // of each, in this batch; worked out once for all who count
+	members []column.Bitmap // likewise, for all who use them
+	chosen  column.Bitmap
 }
 
 func (g *Groups) set(ids []int32, count int) *Groups {
-	g.IDs, g.Count, g.sizes = ids, count, g.sizes[:0]
+	g.IDs, g.Count, g.sizes, g.members = ids, count, g.sizes[:0], g.members[:0]
 	return g
+}
+
+// With very few groups, a pass of vector instructions for each beats one pass that goes row by row.
+const maskedGroups = 8
+
+func (g *Groups) masked() bool {
+	return simd.Enabled && g.Count <= maskedGroups && len(g.IDs) >= 32*g.Count
+}
+
+// rowsOf returns the rows of a group whose values, if any are given, are not null.
+func (g *Groups) rowsOf(id int, values *column.Vector) column.Bitmap {
+	if len(g.members) == 0 {
+		g.members = column.Resize(g.members, g.Count)
+		for id := range int32(g.Count) {
+			g.members[id] = simd.Between(g.members[id], g.IDs, id, id)
+		}
+	}
+	if values == nil || !values.HasNulls() {
+		return g.members[id]
+	}
+	g.chosen = append(g.chosen[:0], g.members[id]...)
+	g.chosen.And(values.Valid)
+	return g.chosen
 }
 
 // With few groups, neighbouring rows are often in the same one, and each

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/decimal128"
 
 	"github.com/headwater/headwater/engine/internal/decimal"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -73,7 +74,13 @@ type counter struct {
 
 func (c *counter) Add(groups *Groups, values *column.Vector) error {
 	c.counts = grow(c.counts, groups.Count)
-	c.present.groupsOf(groups, values).addSizes(c.counts)
+	if !groups.masked() {
+		c.present.groupsOf(groups, values).addSizes(c.counts)
+		return nil
+	}
+	for id := range groups.Count {
+		c.counts[id] += int64(groups.rowsOf(id, values).Count(len(groups.IDs)))
+	}
 	return nil
 }
 
@@ -121,16 +128,21 @@ type adder struct {
 
 func (a *adder) Add(groups *Groups, values *column.Vector) error {
 	count := groups.Count
-	if had := len(a.low); values.HasNulls() {
+	if had := len(a.low); values.HasNulls() && had < count {
 		a.empty = grow(a.empty, count)
 		for g := had; g < count; g++ {
 			a.empty[g] = true
 		}
 	}
 	a.low = grow(a.low, count)
-	groups, values = a.present.of(groups, values)
 	if len(a.empty) > 0 {
 		a.empty = grow(a.empty, count)
+	}
+	if groups.masked() && values.Width() == 8 && a.addMasked(groups, values) {
+		return nil
+	}
+	groups, values = a.present.of(groups, values)
+	if len(a.empty) > 0 {
 		for _, g := range groups.IDs {
 			a.empty[g] = false
 		}
@@ -154,9 +166,38 @@ func (a *adder) Merge(groups *Groups, states *column.Vector) error {
 	return a.Add(groups, states)
 }
 
+// addMasked reports false, having added nothing, if a sum might overflow.
+func (a *adder) addMasked(groups *Groups, values *column.Vector) bool {
+	floats := values.Type.ID() == arrow.FLOAT64
+	if !floats && !a.hasRoomFor(column.Values[int64](values)) {
+		return false
+	}
+	for id := range groups.Count {
+		rows := groups.rowsOf(id, values)
+		if floats {
+			column.Cast[float64](a.low)[id] += simd.Sum(column.Values[float64](values), rows)
+		} else {
+			a.low[id] += simd.Sum(column.Values[int64](values), rows)
+		}
+		if len(a.empty) > 0 && a.empty[id] {
+			a.empty[id] = rows.Count(values.Len) == 0
+		}
+	}
+	return true
+}
+
+// hasRoomFor reports whether no sum of the values can overflow, and if so counts them in.
+func (a *adder) hasRoomFor(values []int64) bool {
+	more, each := uint64(len(values)), magnitude(values)
+	if each >= math.MaxInt64/more || a.reach >= math.MaxInt64-each*more {
+		return false
+	}
+	a.reach += each * more
+	return true
+}
+
 func (a *adder) addNarrow(groups *Groups, values []int64) {
-	if more, each := uint64(len(values)), magnitude(values); each < math.MaxInt64/more && a.reach < math.MaxInt64-each*more {
-		a.reach += each * more
+	if a.hasRoomFor(values) {
 		addAll(a.low, groups, values)
 		return
 	}

@@ -1,69 +1,76 @@
 package join
 
 import (
-	"slices"
+	"math"
 
 	"github.com/headwater/headwater/engine/internal/block"
 	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
 // A Prober looks up batches of keys in a [Table]. It serves one goroutine, and
 // does not outlive the table's next Build.
 type Prober struct {
-	table        *Table
-	cursor       *keys.Cursor
-	words        keys.Words
-	rows, heads  []int32
-	probe, build []int32
+	table            *Table
+	cursor           *keys.Cursor
+	words            keys.Words
+	ids, rows, heads []int32
+	hits, followed   column.Bitmap
+	probe, build     []int32
 }
 
 // Prober returns a new prober.
 func (t *Table) Prober() *Prober { return &Prober{table: t, cursor: t.hashed.Cursor()} }
 
-// Matches returns the rows whose key is in the table, and the first build row
-// that each matches. Both are valid until the next call.
-func (p *Prober) Matches(columns []*column.Vector) (rows, heads []int32) {
-	t, v := p.table, columns[0]
-	p.rows, p.heads = column.Resize(p.rows[:0], v.Len), column.Resize(p.heads[:0], v.Len)
-	rows, heads = p.rows, p.heads
-	if len(t.dense.cells) > 0 {
-		words := p.words.Of(v)
-		if rows = t.dense.members(rows, words); v.HasNulls() {
-			rows = slices.DeleteFunc(rows, func(row int32) bool { return v.IsNull(int(row)) })
-		}
-		for i, row := range rows {
-			heads[i] = t.dense.rank(words[row])
-		}
+// Hits returns which rows have a key that is in the table, valid until the next call.
+func (p *Prober) Hits(columns []*column.Vector) column.Bitmap {
+	if t, v := p.table, columns[0]; len(t.dense.cells) > 0 {
+		p.ids = column.Resize(p.ids[:0], v.Len)
+		simd.Ranks(p.ids, p.words.Of(v), t.dense.cells, t.dense.least)
 	} else {
-		count := 0
-		for row, id := range p.cursor.Find(columns) {
-			rows[count], heads[count] = int32(row), id
-			count += int(uint32(^id) >> 31)
+		p.ids = p.cursor.Find(columns)
+	}
+	p.hits = simd.Between(p.hits, p.ids, 0, math.MaxInt32)
+	for _, v := range columns {
+		if v.HasNulls() {
+			p.hits.And(v.Valid)
 		}
-		rows = rows[:count]
 	}
-	if heads = heads[:len(rows)]; t.inOrder {
-		return rows, heads
+	return p.hits
+}
+
+// matches returns the rows that hit, and the first build row that each matches.
+func (p *Prober) matches(columns []*column.Vector) (rows, heads []int32) {
+	p.rows = p.Hits(columns).Rows(p.rows, columns[0].Len)
+	if heads = p.ids; len(p.rows) < len(heads) {
+		p.heads = column.Resize(p.heads[:0], len(p.rows))
+		heads = gather(p.heads, p.ids, p.rows)
 	}
-	column.Gather(column.Cast[byte](heads), column.Cast[byte](t.first), 4, heads)
-	found := 0
-	for i, head := range heads { // which is -1 for a key with a null
-		rows[found], heads[found] = rows[i], head
-		found += int(uint32(^head) >> 31)
+	if !p.table.inOrder {
+		gather(heads, p.table.first, heads)
 	}
-	return rows[:found], heads[:found]
+	return p.rows, heads
+}
+
+func gather(out, values, rows []int32) []int32 {
+	column.Gather(column.Cast[byte](out), column.Cast[byte](values), 4, rows)
+	return out
 }
 
 // Pairs calls yield with every pair of a probe row and a build row whose keys
 // are equal, a batch at a time, in the order of the probe rows. Yield may
 // overwrite the slices.
 func (p *Prober) Pairs(columns []*column.Vector, yield func(probe, build []int32) error) error {
-	rows, heads := p.Matches(columns)
+	rows, heads := p.matches(columns)
 	if len(rows) == 0 {
 		return nil
 	}
 	if p.table.unique {
+		return yield(rows, heads)
+	}
+	p.followed = p.followed.Gather(0, p.table.followed, heads)
+	if p.followed.Count(len(heads)) == 0 {
 		return yield(rows, heads)
 	}
 	p.probe, p.build = column.Resize(p.probe, block.BatchRows), column.Resize(p.build, block.BatchRows)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/headwater/headwater/engine/internal/keys"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -24,6 +25,8 @@ type Table struct {
 	first  []int32 // by key: its first row, or -1
 	next   []int32 // by row: the next row with its key, or -1
 	unique bool
+	// followed has a bit for each row with a next. It is far likelier to be in a cache.
+	followed column.Bitmap
 	// inOrder says that row i has key i, so that first need not be read.
 	inOrder bool
 
@@ -57,14 +60,15 @@ func (t *Table) Build(columns []*column.Vector) {
 	for id := range t.first {
 		t.first[id] = -1
 	}
-	repeats := int32(-1)
 	for row, id := range slices.Backward(t.ids) {
 		if id >= 0 {
-			repeats &= t.first[id]
 			t.next[row], t.first[id] = t.first[id], int32(row)
+		} else {
+			t.next[row] = -1
 		}
 	}
-	t.unique = repeats < 0
+	t.followed = simd.Between(t.followed, t.next, 0, math.MaxInt32)
+	t.unique = t.followed.Count(n) == 0
 }
 
 // number sets the id of each row's key, and returns how many keys there are.
@@ -102,13 +106,7 @@ func (t *Table) Size() int {
 // than a hash table, and keeps keys that are close together close in memory.
 type denseSet struct {
 	least int64
-	cells []denseCell
-}
-
-// A denseCell covers 32 integers.
-type denseCell struct {
-	present uint32
-	before  int32
+	cells []simd.Cell
 }
 
 // The most integers that a denseSet covers for each row.
@@ -136,37 +134,15 @@ func (d *denseSet) build(ids []int32, words []int64, v *column.Vector, shared bo
 	clear(d.cells)
 	for row, word := range words {
 		if at := uint64(word - least); !v.IsNull(row) {
-			d.cells[at/32].present |= 1 << (at % 32)
+			d.cells[at/32].Present |= 1 << (at % 32)
 		}
 	}
 	for i := range d.cells {
-		d.cells[i].before = int32(count)
-		count += bits.OnesCount32(d.cells[i].present)
+		d.cells[i].Before = int32(count)
+		count += bits.OnesCount32(d.cells[i].Present)
 	}
-	for row, word := range words {
-		if !v.IsNull(row) {
-			ids[row] = d.rank(word)
-		}
-	}
+	simd.Ranks(ids, words, d.cells, least)
 	return count, true
-}
-
-func (d *denseSet) rank(word int64) int32 {
-	at := uint64(word - d.least)
-	cell := d.cells[at/32]
-	return cell.before + int32(bits.OnesCount32(cell.present&(1<<(at%32)-1)))
-}
-
-// members writes the positions of the words that are in the set, and returns them.
-func (d *denseSet) members(rows []int32, words []int64) []int32 {
-	count, cells, least := 0, d.cells, d.least
-	for row, word := range words {
-		if at := uint64(word - least); at/32 < uint64(len(cells)) {
-			rows[count] = int32(row)
-			count += int(cells[at/32].present >> (at % 32) & 1)
-		}
-	}
-	return rows[:count]
 }
 
 // Unique reports whether no two rows have the same key.

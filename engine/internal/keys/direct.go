@@ -3,6 +3,7 @@ package keys
 import (
 	"math"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -13,6 +14,8 @@ type direct struct {
 	index []int32 // by distance from least: one more than the key's number, or 0
 	words []int64 // by number
 	null  int32   // one more than the number of null, or 0
+
+	unknown column.Bitmap
 }
 
 const (
@@ -45,14 +48,10 @@ func (d *direct) insert(ids []int32, words []int64, v *column.Vector, fresh *[]i
 		return true
 	}
 	had, null := len(d.words), d.null
-	*fresh = column.Resize(*fresh, len(ids))
-	unknown, count := *fresh, 0
-	for row, id := range ids {
-		unknown[count] = int32(row)
-		count += int(uint32(id) >> 31)
-	}
-	*fresh = unknown[:0]
-	for _, row := range unknown[:count] {
+	d.unknown = simd.Between(d.unknown, ids, -1, -1)
+	unknown := d.unknown.Rows(*fresh, len(ids))
+	*fresh, d.words = unknown[:0], column.Resize(d.words, had+len(unknown))[:had]
+	for _, row := range unknown {
 		word, number := words[row], &d.null
 		if !v.IsNull(int(row)) {
 			if uint64(word-d.least) >= uint64(len(d.index)) && !d.widen(words, v) {
@@ -72,16 +71,16 @@ func (d *direct) insert(ids []int32, words []int64, v *column.Vector, fresh *[]i
 
 // find sets the number of each row's key, or -1, and reports whether it knew them all.
 func (d *direct) find(ids []int32, words []int64, v *column.Vector) bool {
-	index, least, all := d.index, d.least, int32(0)
-	for row, word := range words[:len(ids)] {
-		id := int32(-1)
-		if at := uint64(word - least); at < uint64(len(index)) {
-			id = index[at] - 1
-		}
-		ids[row], all = id, all|id
+	all := simd.Index(ids, words, d.index, d.least)
+	if !v.HasNulls() {
+		return all
 	}
-	eachNull(v, func(row int) { ids[row], all = d.null-1, all|(d.null-1) })
-	return all >= 0
+	v.EachNull(func(row int) { ids[row] = d.null - 1 })
+	var signs int32
+	for _, id := range ids {
+		signs |= id
+	}
+	return signs >= 0
 }
 
 // widen makes the index cover a batch too, with room to grow upward.

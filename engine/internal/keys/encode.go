@@ -122,7 +122,7 @@ func (e *Encoder) putWords(v *column.Vector, width int, order Order) {
 			data[at+1] = byte(x)
 		}
 	}
-	eachNull(v, func(i int) {
+	v.EachNull(func(i int) {
 		field := data[int(cursors[i])-1-width : cursors[i]]
 		clear(field)
 		field[0] = null

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -18,10 +19,10 @@ func (c *Cursor) fingerprint(columns []*column.Vector, insert bool) {
 	case len(columns) == 1 && WordWidth(first.Type) > 0:
 		copy(f.low, column.Cast[uint64](c.words.Of(first)))
 		clear(f.high)
-		eachNull(first, func(i int) { f.low[i], f.high[i] = 0, 1 })
+		first.EachNull(func(i int) { f.low[i], f.high[i] = 0, 1 })
 	case len(columns) == 1 && column.KindOf(first.Type) == column.Bytes:
 		f.ofStrings(first)
-		eachNull(first, func(i int) { f.low[i], f.high[i] = 0, (inlineBytes+1)<<24 })
+		first.EachNull(func(i int) { f.low[i], f.high[i] = 0, (inlineBytes+1)<<24 })
 	case !c.pack(columns, insert):
 		f.ofStrings(c.encoder.Encode(columns, nil))
 	}
@@ -31,9 +32,9 @@ func (c *Cursor) fingerprint(columns []*column.Vector, insert bool) {
 const inlineBytes = 11
 
 // inlineMasks keep the first n bytes of a fingerprint.
-var inlineMasks = func() (masks [16]slot) {
+var inlineMasks = func() (masks [16]simd.Slot) {
 	for n := range inlineBytes + 1 {
-		masks[n] = slot{low: 1<<(8*min(n, 8)) - 1, high: 1<<(8*max(n-8, 0)) - 1}
+		masks[n] = simd.Slot{Low: 1<<(8*min(n, 8)) - 1, High: 1<<(8*max(n-8, 0)) - 1}
 	}
 	return masks
 }()
@@ -64,8 +65,8 @@ func (f *fingerprints) ofStrings(v *column.Vector) {
 			text = &tail
 		}
 		mask := &inlineMasks[n&15]
-		f.low[i] = binary.LittleEndian.Uint64(text[:]) & mask.low
-		highs[i] = binary.LittleEndian.Uint32(text[8:])&mask.high | uint32(n)<<24
+		f.low[i] = binary.LittleEndian.Uint64(text[:]) & mask.Low
+		highs[i] = binary.LittleEndian.Uint32(text[8:])&mask.High | uint32(n)<<24
 	}
 }
 
@@ -92,19 +93,11 @@ func (c *Cursor) pack(columns []*column.Vector, insert bool) bool {
 	lows, highs := f.low, f.high[:len(f.low)]
 	clear(lows)
 	clear(highs)
-	var long uint32
+	long := false
 	for at, field := range c.table.fields {
-		width := field.bits & 63
-		for i, code := range c.encode(at, field, columns[at], insert)[:len(lows)] {
-			high := uint32((uint64(highs[i])<<width|lows[i]>>((64-width)&63))&(isLong-1)) | highs[i]&isLong
-			if code>>width != 0 {
-				high = isLong
-			}
-			lows[i], highs[i] = lows[i]<<width|code, high
-			long |= high
-		}
+		long = simd.ShiftIn(lows, highs, c.encode(at, field, columns[at], insert), field.bits)
 	}
-	if long&isLong != 0 {
+	if long {
 		f.long = c.encoder.Encode(columns, nil)
 		for i, high := range highs {
 			if high >= isLong {
@@ -124,7 +117,7 @@ func (c *Cursor) encode(at int, f field, v *column.Vector, insert bool) []uint64
 			distance := word - f.base
 			codes[i] = min(uint64(distance<<1^distance>>63), 1<<63) + 1
 		}
-		eachNull(v, func(i int) { codes[i] = 0 })
+		v.EachNull(func(i int) { codes[i] = 0 })
 		return codes
 	}
 	c.strings = column.Resize(c.strings, len(c.table.fields))
@@ -137,7 +130,7 @@ func (c *Cursor) encode(at int, f field, v *column.Vector, insert bool) []uint64
 	} else {
 		inner.Find(single)
 	}
-	for i, id := range inner.ids {
+	for i, id := range inner.ids[:len(codes)] {
 		codes[i] = uint64(id + 1) // no key in the table has the 0 of an unknown string
 	}
 	return codes

@@ -39,9 +39,15 @@ func mix(a, b uint64) uint64 {
 func (h *Hasher) Buckets(out []int32, columns []*column.Vector, n int) {
 	h.hashes = column.Resize(h.hashes[:0], len(out))
 	h.dictionaries = column.Resize(h.dictionaries, len(columns))
-	hashes := h.hashes
+	hashes, seed := h.hashes, h.Seed
+	if v := columns[0]; len(columns) == 1 && !v.HasNulls() {
+		for i, word := range h.wordsOf(v, &h.dictionaries[0])[:len(out)] {
+			out[i] = bucketOf(mix(seed^uint64(word), 0), n)
+		}
+		return
+	}
 	for i := range hashes {
-		hashes[i] = h.Seed
+		hashes[i] = seed
 	}
 	for at, v := range columns {
 		words := h.wordsOf(v, &h.dictionaries[at])[:len(hashes)]
@@ -57,8 +63,12 @@ func (h *Hasher) Buckets(out []int32, columns []*column.Vector, n int) {
 		}
 	}
 	for i, hash := range hashes {
-		out[i] = int32(hash * 0xbf58476d1ce4e5b9 >> 32 * uint64(n) >> 32)
+		out[i] = bucketOf(hash, n)
 	}
+}
+
+func bucketOf(hash uint64, n int) int32 {
+	return int32(hash * 0xbf58476d1ce4e5b9 >> 32 * uint64(n) >> 32)
 }
 
 func (h *Hasher) wordsOf(v *column.Vector, dictionary *hashedDictionary) []int64 {

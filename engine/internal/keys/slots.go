@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -17,31 +18,28 @@ type fingerprints struct {
 	long *column.Vector
 	// sifting says that most keys of the last chunk were missing from a sealed table.
 	sifting bool
+	// Scratch space for the rows of a chunk that one probe does not settle.
+	unsettled column.Bitmap
+	rows      []int32
 }
 
 const (
 	inlineBits = 95
-	isLong     = 1 << 31
+	isLong     = simd.Long
 )
 
 func (f *fingerprints) resize(n int) {
 	f.low, f.high, f.long = column.Resize(f.low[:0], n), column.Resize(f.high[:0], n), nil
 }
 
-// A slot holds a fingerprint. For a long key, high also says where its bytes are.
-type slot struct {
-	low  uint64
-	high uint32
-	id   int32 // one more than the key's number; 0 if the slot is free
-}
-
-// slots is an open-addressed hash table that numbers fingerprints from zero.
+// slots is an open-addressed hash table that numbers fingerprints from zero. A
+// key's home is a cache line of slots. For a long key, High also says where its bytes are.
 type slots struct {
-	slots []slot
+	slots []simd.Slot
 	count int
 	// long has each long key after its length, at a multiple of longUnit.
 	long  []byte
-	bloom func() bloom // nil until sealed
+	bloom func() *bloom // nil until sealed
 }
 
 const (
@@ -49,6 +47,7 @@ const (
 	chunk = 256
 	// cachedSlots is about how many slots stay in a core's cache.
 	cachedSlots = 1 << 15
+	slotSize    = 16
 )
 
 func (t *slots) reset() {
@@ -63,23 +62,27 @@ func hashOf(low uint64, high uint32) uint64 { return mix(low, uint64(high)) * 0x
 
 func (t *slots) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slots) - 1))) }
 
+func home(hash uint64, shift uint) int32 { return int32(hash>>(shift&63)) &^ (simd.Line - 1) }
+
 // reserve makes room for n more keys, at a load of one half at most.
 func (t *slots) reserve(n int) {
 	if 2*(t.count+n) <= len(t.slots) {
 		return
 	}
-	old := t.slots
-	t.slots = touched[slot](max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), 2))
-	shift, mask := t.shift(), len(t.slots)-1
-	for _, s := range old {
-		if s.id == 0 {
-			continue
+	old, count := t.slots, 0
+	for _, s := range old { // without a branch, which would be a toss of a coin
+		old[count] = s
+		count += int(uint32(-s.ID) >> 31)
+	}
+	t.slots = touched[simd.Slot](max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), simd.Line))
+	table, shift, taken := t.slots, t.shift(), make([]uint8, len(t.slots)/simd.Line)
+	for _, s := range old[:count] {
+		line := int(home(hashOf(s.Low, min(s.High, isLong)), shift)) / simd.Line
+		for taken[line] == simd.Line {
+			line = (line + 1) & (len(taken) - 1)
 		}
-		at := int(hashOf(s.low, min(s.high, isLong)) >> (shift & 63))
-		for t.slots[at].id != 0 {
-			at = (at + 1) & mask
-		}
-		t.slots[at] = s
+		table[line*simd.Line+int(taken[line])] = s
+		taken[line]++
 	}
 }
 
@@ -95,45 +98,53 @@ func (t *slots) lookUp(ids []int32, f *fingerprints, fresh *[]int32) {
 	}
 }
 
+// lookUpChunk settles most keys by one probe, without a branch, and then the rest in turn.
 func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]int32) {
-	var (
-		table, mask = t.slots, len(t.slots) - 1
-		lows, highs = f.low[first:][:len(ids)], f.high[first:][:len(ids)]
-		rest        [chunk]int32
-		count       int
-	)
-	// A first pass without branches settles most keys, and lists the rest.
-	if f.sifting && t.bloom != nil {
-		count = t.sift(ids, lows, highs, &rest)
+	var space [chunk]int32
+	places, lows, highs := space[:len(ids)], f.low[first:][:len(ids)], f.high[first:][:len(ids)]
+	if shift := t.shift(); f.sifting && t.bloom != nil {
+		t.bloom().sift(places, lows, highs, shift)
 	} else {
-		count = t.findAtHome(ids, lows, highs, &rest)
+		for i := range places {
+			places[i] = home(hashOf(lows[i], highs[i]), shift)
+		}
 	}
-	if fresh == nil && f.long == nil {
-		t.findShort(ids, lows, highs, rest[:count])
-		f.sifting = t.bloom != nil && mostlyMissing(ids)
-		return
+	table, mask := t.slots, len(t.slots)-1
+	column.Prefetch(column.Cast[byte](table), slotSize, places)
+	if simd.Probe(ids, places, table, lows, highs); f.long != nil {
+		t.confirmLong(ids, places, f, first)
 	}
-	if f.long != nil && len(t.long) > cachedSlots*16 {
-		t.prefetchLong(ids, lows, rest[:count])
+	unsettled := int32(simd.Full)
+	if fresh != nil {
+		unsettled = simd.Free
 	}
-	for _, i := range rest[:count] {
+	f.unsettled = simd.Between(f.unsettled, ids, simd.Full, unsettled)
+	f.rows = f.unsettled.Rows(f.rows, len(ids))
+	if len(table) > cachedSlots {
+		var next [chunk]int32
+		for n, i := range f.rows {
+			next[n] = places[i]
+		}
+		column.Prefetch(column.Cast[byte](table), slotSize, next[:len(f.rows)])
+	}
+	for _, i := range f.rows {
 		low, high, row := lows[i], highs[i], first+int(i)
-		at := int(ids[i])
-		for ; table[at].id != 0; at = (at + 1) & mask {
-			if s := &table[at]; s.low == low && min(s.high, isLong) == high &&
-				(high != isLong || bytes.Equal(t.kept(s.high), f.long.Bytes(row))) {
+		at := int(places[i]) & mask
+		for ; table[at].ID != 0; at = (at + 1) & mask {
+			if s := &table[at]; s.Low == low && min(s.High, isLong) == high &&
+				(high != isLong || bytes.Equal(t.kept(s.High), f.long.Bytes(row))) {
 				break
 			}
 		}
-		if table[at].id == 0 && fresh != nil {
+		if table[at].ID == 0 && fresh != nil {
 			if high == isLong {
 				high += t.keep(f.long.Bytes(row))
 			}
 			t.count++
-			table[at] = slot{low, high, int32(t.count)}
+			table[at] = simd.Slot{Low: low, High: high, ID: int32(t.count)}
 			*fresh = append(*fresh, int32(row))
 		}
-		ids[i] = table[at].id - 1
+		ids[i] = table[at].ID - 1
 	}
 	f.sifting = t.bloom != nil && mostlyMissing(ids)
 }
@@ -145,46 +156,6 @@ func mostlyMissing(ids []int32) bool {
 		missing += int(uint32(id) >> 31)
 	}
 	return 2*missing > len(sample)
-}
-
-// findShort settles some rows, whose ids hold where to look. In each round
-// every row that is left tries one slot, so there is no branch to mispredict.
-func (t *slots) findShort(ids []int32, lows []uint64, highs []uint32, rows []int32) {
-	table, mask := t.slots, int32(len(t.slots)-1)
-	for len(rows) > 0 {
-		left := 0
-		for _, i := range rows {
-			at := ids[i]
-			s := &table[at]
-			differs := (s.low ^ lows[i]) | uint64(s.high^highs[i])
-			// All ones if the slot is taken by another key.
-			onward := int32(int64(differs|-differs)>>63) & (-s.id >> 31)
-			ids[i], rows[left] = (at+1)&mask&onward|(s.id-1)&^onward, i
-			left -= int(onward)
-		}
-		rows = rows[:left]
-	}
-}
-
-// findAtHome sets the id of each short key that is in its home slot, and of the
-// others to that slot. It returns how many others it has listed in rest.
-func (t *slots) findAtHome(ids []int32, lows []uint64, highs []uint32, rest *[chunk]int32) (count int) {
-	table, shift := t.slots, t.shift()&63
-	lows, highs = lows[:len(ids)], highs[:len(ids)]
-	for i := range ids {
-		ids[i] = int32(hashOf(lows[i], highs[i]) >> shift)
-	}
-	column.Prefetch(column.Cast[byte](table), 16, ids)
-	for i, at := range ids {
-		s := &table[at]
-		id, missed := s.id-1, 0
-		if (s.low^lows[i])|uint64(s.high^highs[i]|highs[i]&isLong|uint32(id)&isLong) != 0 {
-			id, missed = at, 1
-		}
-		ids[i], rest[uint(count)%chunk] = id, int32(i)
-		count += missed
-	}
-	return count
 }
 
 // longUnit lets 31 bits tell where a key is among 8 GiB of them.
@@ -206,19 +177,31 @@ func (t *slots) kept(high uint32) []byte {
 	return record[longUnit:][:binary.LittleEndian.Uint32(record)]
 }
 
-// prefetchLong moves each of some rows on to the first slot with its hash, and
-// asks for the bytes of that slot's key.
-func (t *slots) prefetchLong(positions []int32, lows []uint64, rows []int32) {
-	var starts, ends [chunk]int32
-	table, mask := t.slots, int32(len(t.slots)-1)
-	for n, i := range rows {
-		at := positions[i]
-		for table[at].id != 0 && table[at].low != lows[i] {
-			at = (at + 1) & mask
-		}
-		positions[i], starts[n] = at, int32(table[at].high&^isLong)
-		ends[n] = starts[n] + 32/longUnit // half of all keys cross into another line
+// confirmLong compares the bytes of each long key whose hash a probe has found,
+// and unsettles the row if they differ.
+func (t *slots) confirmLong(ids, places []int32, f *fingerprints, first int) {
+	var (
+		rows  [chunk]int32
+		lines [2 * chunk]int32 // where each kept key starts and ends
+		count uint
+	)
+	table, highs := t.slots, f.high[first:][:len(ids)]
+	for i, id := range ids {
+		rows[count%chunk] = int32(i)
+		count += uint((highs[i] &^ uint32(id)) >> 31)
 	}
-	column.Prefetch(t.long, longUnit, starts[:len(rows)])
-	column.Prefetch(t.long, longUnit, ends[:len(rows)])
+	if count == 0 {
+		return
+	}
+	units := int32(len(f.long.Bytes(first+int(rows[0])))/longUnit + 1) // a guess at them all
+	for n, i := range rows[:count] {
+		start := int32(table[places[i]].High &^ isLong)
+		lines[2*n], lines[2*n+1] = start, start+min(units, 64/longUnit)
+	}
+	column.Prefetch(t.long, longUnit, lines[:2*count])
+	for n, i := range rows[:count] {
+		if !bytes.Equal(t.kept(uint32(lines[2*n])|isLong), f.long.Bytes(first+int(i))) {
+			ids[i] = simd.Full
+		}
+	}
 }

@@ -3,6 +3,7 @@ package keys
 import (
 	"slices"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -116,6 +117,7 @@ type combinations struct {
 	ids          []int32 // by combination
 	codes        []int32 // by row
 
+	unseen      column.Bitmap
 	rows, found []int32 // rows whose combination is new, and their numbers
 	columns     []*column.Vector
 }
@@ -166,11 +168,9 @@ func (k *combinations) encode(columns []*column.Vector) []int32 {
 	for at, v := range columns {
 		indices, null := column.Values[int32](v)[:len(codes)], int32(v.Dict.Len)
 		if at > 0 {
-			for i, index := range indices {
-				codes[i] = codes[i]*(null+1) + index
-			}
+			simd.Affine(codes, codes, indices, null+1, 1, 0)
 		}
-		eachNull(v, func(i int) { codes[i] += null - indices[i] })
+		v.EachNull(func(i int) { codes[i] += null - indices[i] })
 	}
 	return codes
 }
@@ -178,19 +178,14 @@ func (k *combinations) encode(columns []*column.Vector) []int32 {
 func (c *Cursor) lookUpCombinations(columns []*column.Vector, fresh *[]int32) {
 	k := &c.known
 	codes, ids, known := k.encode(columns), c.ids, k.ids
-	var negative int32
-	for i, code := range codes[:len(ids)] {
-		ids[i] = known[code]
-		negative |= known[code]
-	}
-	if negative >= 0 {
-		return
-	}
-	k.rows = k.rows[:0]
-	for i, code := range codes {
-		if known[code] == unseen {
+	column.Gather(column.Cast[byte](ids), column.Cast[byte](known), 4, codes)
+	k.unseen = simd.Between(k.unseen, ids, unseen, unseen)
+	rows := k.unseen.Rows(k.rows, len(ids))
+	k.rows = rows[:0]
+	for _, row := range rows {
+		if code := codes[row]; known[code] == unseen {
 			known[code] = pending
-			k.rows = append(k.rows, int32(i))
+			k.rows = append(k.rows, row)
 		}
 	}
 	if len(k.rows) == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/float16"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -60,7 +61,7 @@ func (w *Words) Of(v *column.Vector) []int64 {
 	case column.Int16:
 		convert(out, v, func(x int16) int64 { return int64(x) })
 	case column.Int32:
-		convert(out, v, func(x int32) int64 { return int64(x) })
+		simd.Widen(out, column.Values[int32](v))
 	case column.Uint8:
 		convert(out, v, func(x uint8) int64 { return int64(x) })
 	case column.Uint16:
@@ -92,18 +93,7 @@ func floatWord(x float64) int64 {
 		return math.MaxInt64
 	}
 	// Sign and magnitude become two's complement, which has one zero.
-	bits := int64(math.Float64bits(x))
-	sign := bits >> 63
-	return (bits&math.MaxInt64 ^ sign) - sign
-}
-
-// eachNull calls f with each null row of v.
-func eachNull(v *column.Vector, f func(row int)) {
-	for at, valid := range v.Valid {
-		for row := at * 8; valid != 0xFF && row < min(at*8+8, v.Len); row++ {
-			if valid>>(row&7)&1 == 0 {
-				f(row)
-			}
-		}
-	}
+	word := int64(math.Float64bits(x))
+	sign := word >> 63
+	return (word&math.MaxInt64 ^ sign) - sign
 }

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"cmp"
+
 	"github.com/headwater/headwater/engine/internal/aggregate"
 	"github.com/headwater/headwater/engine/internal/keys"
 	"github.com/headwater/headwater/engine/internal/memory"
@@ -93,7 +95,7 @@ func (g *aggregating) merge(states *column.Batch) error { return g.Merge(states.
 // combine reduces rows before a shuffle. Once its groups outgrow the cache, the
 // share of rows that start one tells whether to go on, start afresh or give up.
 func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit) error {
-	rows, worthwhile := 0, true
+	rows, worthwhile, firstGuess := 0, true, 0.0
 	err := input(func(b *column.Batch) error {
 		if !worthwhile {
 			return g.Pass(b.Len, g.arguments(b), emit)
@@ -113,6 +115,11 @@ func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit
 		// If they come at random, it is the share of all keys that are yet to be seen.
 		inRuns, keys := overall <= worthwhileShare && lately > 0.9*overall, groups/(1-lately)
 		each := float64(g.Size()-sizeBefore) / max(groups-float64(before), 1)
+		// A guess that keeps rising means a long tail of rare keys, and the common ones fit a small table.
+		firstGuess = cmp.Or(firstGuess, keys)
+		if keys > 2*firstGuess && lately < 0.75 {
+			expected = 0
+		}
 		if fits && !inRuns && keys <= expected/2 && float64(g.Size())+(keys-groups)*each <= maxPartialBytes {
 			return nil
 		}

@@ -234,8 +234,7 @@ func (j *joining) pass(probe task.Input, side *buildSide, earlier column.Bitmap,
 		keyColumns, hits = b.Pick(keyColumns, j.keys), hits.Resize(b.Len)
 		clear(hits)
 		if j.Emits&Pairs == 0 && j.test == nil {
-			rows, _ := prober.Matches(keyColumns)
-			mark(hits, rows)
+			copy(hits, prober.Hits(keyColumns))
 		} else if err := prober.Pairs(keyColumns, func(probes, builds []int32) (err error) {
 			if err := j.c.Err(); err != nil { // one batch can make any number of pairs
 				return err

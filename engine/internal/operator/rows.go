@@ -153,13 +153,11 @@ func (e *Explode) Compute(c *task.Context, n *task.Node, partition int, emit tas
 		for from := 0; from < elements.Len; from += block.BatchRows {
 			to := min(from+block.BatchRows, elements.Len)
 			owners = column.Resize(owners, to-from)
-			for i := 0; i < len(owners) && len(others.from) > 0; i++ {
-				for int(lists.Offsets[row+1]-lists.Offsets[0]) <= from+i {
-					row++
-				}
-				if owners[i] = int32(row); lists == scratch {
-					owners[i] = present[row]
-				}
+			if len(others.from) > 0 {
+				row = findOwners(owners, lists.Offsets, row, lists.Offsets[0]+int32(from))
+			}
+			if len(others.from) > 0 && lists == scratch {
+				column.Gather(column.Cast[byte](owners), column.Cast[byte](present), 4, owners)
 			}
 			others.take(out, b, owners)
 			for _, at := range target {
@@ -190,4 +188,21 @@ func (r *Regroup) Compute(c *task.Context, n *task.Node, partition int, emit tas
 		}
 	}
 	return nil
+}
+
+// findOwners sets the list of each element from first on, none of which is
+// before the given list, and returns the last.
+func findOwners(owners, offsets []int32, list int, first int32) int {
+	clear(owners)
+	for _, end := range offsets[list+1:] {
+		if int(end-first) >= len(owners) {
+			break
+		}
+		owners[max(end-first, 0)]++
+	}
+	for i, ended := range owners {
+		list += int(ended)
+		owners[i] = int32(list)
+	}
+	return list
 }

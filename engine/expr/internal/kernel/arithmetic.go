@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -73,7 +74,7 @@ func shortIntegers[T int8 | int16 | int32](op Operator) Func {
 }
 
 // linear computes "value op constant", or with side -1 "constant op value", and
-// reports whether every result fits.
+// reports whether every result surely fits.
 func linear[T integer](out, values []T, op Operator, constant, side int64) bool {
 	factor, term, lost := int64(1), constant, int64(0)
 	switch op {
@@ -81,6 +82,11 @@ func linear[T integer](out, values []T, op Operator, constant, side int64) bool 
 		factor, term = side, -side*constant
 	case Multiply:
 		factor, term = constant, 0
+	}
+	if out, ok := any(out).([]int32); ok && simd.Enabled {
+		x := column.Cast[int32](values)
+		size, _ := simd.Affine(out, x, x, int32(factor), 0, int32(term))
+		return (int64(size)+1)*max(factor, -factor)+max(term, -term) <= math.MaxInt32
 	}
 	for i, x := range values[:len(out)] {
 		r := int64(x)*factor + term
@@ -93,6 +99,10 @@ func linear[T integer](out, values []T, op Operator, constant, side int64) bool 
 func pairwise[T integer](out, a []T, op Operator, b []T) bool {
 	a, b = a[:len(out)], b[:len(out)]
 	sign, lost := 1-2*int64(bit(op == Subtract)), int64(0)
+	if out, ok := any(out).([]int32); ok && simd.Enabled && op != Multiply {
+		sizeA, sizeB := simd.Affine(out, column.Cast[int32](a), column.Cast[int32](b), 1, int32(sign), 0)
+		return sizeA|sizeB < 1<<30
+	}
 	for i := range out {
 		r := int64(a[i]) + sign*int64(b[i])
 		if op == Multiply {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/float16"
 
 	"github.com/headwater/headwater/engine/internal/decimal"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/sqltext"
 )
@@ -129,7 +130,7 @@ func widen(from column.Kind) Func {
 	case column.Int16:
 		return convert[int16, int64]
 	case column.Int32:
-		return convert[int32, int64]
+		return func(c *Call) { simd.Widen(output[int64](c), column.Values[int32](c.args[0])) }
 	case column.Uint8:
 		return convert[uint8, int64]
 	case column.Uint16:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headwater/headwater/engine/expr/internal/timepattern"
 	"github.com/headwater/headwater/engine/internal/decimal"
+	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/sqltext"
 )
@@ -119,21 +120,26 @@ func parseTimes(to arrow.DataType) Func {
 // OfDate returns a function of a date's place in the calendar.
 // It remembers its answers for the 89 years from 1970, once it meets enough rows.
 func OfDate(part func(days int32) int) Func {
-	var known []int32 // by date; zero until computed
+	var (
+		known []int32 // by date: one more than the answer, or zero until it is computed
+		words []int64
+	)
 	return func(c *Call) {
 		if known == nil && c.n >= 1000 {
 			known = make([]int32, 1<<15)
 		}
-		out, known := output[int32](c), known
-		for i, days := range column.Values[int32](c.args[0])[:len(out)] {
-			if uint(days) >= uint(len(known)) {
-				out[i] = int32(part(days))
+		out, days := output[int32](c), column.Values[int32](c.args[0])
+		words = column.Resize(words[:0], len(out))
+		if simd.Widen(words, days); simd.Index(out, words, known, 0) {
+			return
+		}
+		for i, answer := range out {
+			if answer >= 0 {
 				continue
 			}
-			if known[days] == 0 {
-				known[days] = int32(part(days))
+			if out[i] = int32(part(days[i])); uint(days[i]) < uint(len(known)) {
+				known[days[i]] = out[i] + 1
 			}
-			out[i] = known[days]
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
-
 	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -122,7 +120,7 @@ func (d *Decoder) ReadBits(out column.Bitmap, n int) (column.Bitmap, error) {
 		case d.packed == nil:
 			out.Fill(at, at+k, d.value == 1)
 		default:
-			bitutil.CopyBitmap(d.packed, d.at, k, out, at)
+			out.Copy(at, d.packed, d.at, k)
 		}
 		d.advance(k)
 		at += k

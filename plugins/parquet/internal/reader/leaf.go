@@ -6,7 +6,6 @@ import (
 	"math/bits"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/headwater/headwater/plugins/parquet/internal/hybrid"
@@ -194,11 +193,11 @@ func (l *leaf) noteNulls(at, total, n int, picks []int32) []int32 {
 		s.valid.Fill(0, total, true)
 	}
 	if picks == nil {
-		bitutil.CopyBitmap(l.pageValid, l.at, n, s.valid, at)
+		s.valid.Copy(at, l.pageValid, l.at, n)
 		return nil
 	}
 	s.part = s.part.Resize(n + 63)
-	bitutil.CopyBitmap(l.pageValid, l.at, n, s.part, 0)
+	s.part.Copy(0, l.pageValid, l.at, n)
 	s.valid.Gather(at, s.part, picks)
 	words, word, before, kept := column.Cast[uint64](s.part), 0, 0, 0
 	for _, row := range picks {

@@ -3,8 +3,6 @@ package reader
 import (
 	"slices"
 
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
-
 	"github.com/headwater/headwater/plugins/parquet/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -49,5 +47,5 @@ func setValidity(dst *column.Vector, start int, valid column.Bitmap, n int) {
 	if dst.Valid, dst.Len = dst.Valid.Resize(start+n), start+n; !tracked {
 		dst.Valid.Fill(0, start, true)
 	}
-	bitutil.CopyBitmap(valid, 0, n, dst.Valid, start)
+	dst.Valid.Copy(start, valid, 0, n)
 }

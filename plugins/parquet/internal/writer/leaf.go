@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/headwater/headwater/sdk/column"
@@ -78,7 +77,7 @@ func (l *leaf) addFlat(v *column.Vector) error {
 		l.valid.Fill(at, l.count, true)
 		return l.addValues(v)
 	}
-	bitutil.CopyBitmap(v.Valid, 0, v.Len, l.valid, at)
+	l.valid.Copy(at, v.Valid, 0, v.Len)
 	s := &l.file.scratch
 	s.rows = v.Valid.Rows(s.rows, v.Len)
 	return l.addRows(v, s.rows)
