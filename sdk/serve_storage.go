@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -144,18 +145,63 @@ func (s storageServer) Create(stream pb.StorageService_CreateServer) error {
 	if err != nil {
 		return err
 	}
-	var size int64
-	content := &transport.Reader{Recv: func() (transport.Message, error) {
-		m, err := stream.Recv()
-		if size += int64(len(m.GetData())); m.GetEnd() != nil && m.End.Count != size {
-			return transport.Message{}, fmt.Errorf("%d bytes came of the %d that were sent", size, m.End.Count)
-		}
-		return transport.Message{Data: m.GetData(), End: m.GetEnd()}, err
-	}}
-	if err := storage.Create(stream.Context(), first.Path, content, first.Exclusive); err != nil {
+	content := &offeredContent{stream: stream}
+	content.Recv = content.receive
+	return storage.Create(stream.Context(), first.Path, content, first.Exclusive)
+}
+
+// An offeredContent is what another process has for a new file. It is asked for on first use.
+type offeredContent struct {
+	transport.Reader
+	stream   pb.StorageService_CreateServer
+	answered bool
+	size     int64
+}
+
+func (c *offeredContent) answer(localPath string) error {
+	if c.answered {
+		return nil
+	}
+	c.answered = true
+	return c.stream.Send(&pb.CreateResponse{LocalPath: localPath})
+}
+
+func (c *offeredContent) receive() (transport.Message, error) {
+	if err := c.answer(""); err != nil {
+		return transport.Message{}, err
+	}
+	m, err := c.stream.Recv()
+	if c.size += int64(len(m.GetData())); m.GetEnd() != nil {
+		err = checkSize(c.size, m.End)
+	}
+	if err != nil {
+		return transport.Message{}, err
+	}
+	return transport.Message{Data: m.Data, End: m.End}, nil
+}
+
+// fill has the other process write the file.
+func (c *offeredContent) fill(f *os.File) error {
+	path, err := filepath.Abs(f.Name())
+	if err = cmp.Or(err, c.answer(path)); err != nil {
 		return err
 	}
-	return stream.SendAndClose(new(pb.CreateResponse))
+	m, err := c.stream.Recv()
+	if m.GetEnd() == nil {
+		return fmt.Errorf("the content stopped before its end: %v", err) //nolint:errorlint // io.EOF would pass for the end
+	}
+	written, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return checkSize(written.Size(), m.End)
+}
+
+func checkSize(size int64, end *pb.End) error {
+	if size != end.Count {
+		return fmt.Errorf("%d bytes came of the %d that were sent", size, end.Count)
+	}
+	return nil
 }
 
 func (s storageServer) Rename(ctx context.Context, request *pb.RenameRequest) (*pb.RenameResponse, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"google.golang.org/grpc"
 
@@ -106,24 +107,49 @@ func (s remoteStorage) Create(ctx context.Context, path string, content io.Reade
 	if err != nil {
 		return fault.FromStatus(err)
 	}
-	var readErr error
-	sendErr := stream.Send(&pb.CreateRequest{Root: s.root, Path: path, Exclusive: exclusive})
-	if sendErr == nil {
-		size, err := transport.Copy(content, func(chunk []byte) error {
+	var (
+		size             int64
+		readErr, sendErr error
+	)
+	_ = stream.Send(&pb.CreateRequest{Root: s.root, Path: path, Exclusive: exclusive}) // Recv tells why not
+	asked, err := stream.Recv()
+	switch {
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("the storage took none of %s", path)
+	case err != nil:
+		return fault.FromStatus(err)
+	case asked.LocalPath != "":
+		size, readErr = fillNamed(ctx, asked.LocalPath, content)
+	default:
+		size, readErr = transport.Copy(content, func(chunk []byte) error {
 			sendErr = stream.Send(&pb.CreateRequest{Data: chunk})
 			return sendErr
 		})
-		if err == nil {
-			sendErr = stream.Send(&pb.CreateRequest{End: &pb.End{Count: size}})
-		} else if sendErr == nil {
-			readErr = err
-		}
+	}
+	if sendErr != nil {
+		readErr = nil
+	} else if readErr == nil {
+		sendErr = stream.Send(&pb.CreateRequest{End: &pb.End{Count: size}})
 	}
 	// Without an End the storage discards the file, and has done so when it answers.
-	if _, err = stream.CloseAndRecv(); err == nil && sendErr != nil {
-		err = fmt.Errorf("the storage took only part of %s", path)
+	_ = stream.CloseSend()
+	if _, err = stream.Recv(); err == nil || errors.Is(err, io.EOF) && sendErr != nil {
+		return fmt.Errorf("the storage took only part of %s", path)
+	} else if errors.Is(err, io.EOF) {
+		err = nil
 	}
 	return cmp.Or(readErr, fault.FromStatus(err))
+}
+
+func fillNamed(ctx context.Context, name string, content io.Reader) (size int64, err error) {
+	f, err := os.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return 0, err
+	}
+	if err = FillFile(ctx, f, content); err == nil {
+		size, err = f.Seek(0, io.SeekCurrent)
+	}
+	return size, cmp.Or(err, f.Close())
 }
 
 func (s remoteStorage) Rename(ctx context.Context, from, to string) error {

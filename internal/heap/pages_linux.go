@@ -40,10 +40,13 @@ func Grown(from, to uintptr) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	began := threadTime()
-	if !advise(from, end, unix.MADV_HUGEPAGE) || !advise(from, from+1, unix.MADV_POPULATE_WRITE) || threadTime()-began > slowFault {
-		advise(from, end, unix.MADV_NOHUGEPAGE)
-		end += retreat
+	advise(from, end, unix.MADV_HUGEPAGE)
+	for page := from; page < to; page += hugePage {
+		if began := threadTime(); !advise(page, page+1, unix.MADV_POPULATE_WRITE) || threadTime()-began > slowFault {
+			advise(page, end, unix.MADV_NOHUGEPAGE)
+			end += retreat
+			break
+		}
 	}
 	frontier.Store(end)
 }

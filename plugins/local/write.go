@@ -9,11 +9,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
-)
 
-var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+	"github.com/headwater/headwater/sdk"
+)
 
 // Create writes under a hidden name and then renames, so that the file appears whole.
 func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclusive bool) (err error) {
@@ -31,9 +30,7 @@ func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclu
 			_ = os.Remove(f.Name())
 		}
 	}()
-	buffer := copyBuffers.Get().(*[256 << 10]byte)
-	defer copyBuffers.Put(buffer)
-	if _, err = io.CopyBuffer(&eagerWriter{ctx: ctx, file: f}, content, buffer[:]); err == nil {
+	if err = sdk.FillFile(ctx, f, content); err == nil {
 		err = f.Sync()
 	}
 	if err := errors.Join(err, f.Close()); err != nil {
@@ -48,26 +45,6 @@ func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclu
 		return err
 	}
 	return syncFolder(folder)
-}
-
-// An eagerWriter has the disk work while more is being encoded, which leaves
-// little for the final sync.
-type eagerWriter struct {
-	ctx              context.Context
-	file             *os.File
-	written, started int64
-}
-
-func (w *eagerWriter) Write(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := w.file.Write(p)
-	if w.written += int64(n); w.written-w.started >= 4<<20 {
-		startWriteback(w.file, w.started, w.written-w.started)
-		w.started = w.written
-	}
-	return n, err
 }
 
 func (s *storage) Rename(_ context.Context, from, to string) error {

@@ -50,15 +50,19 @@ type summingWriter struct {
 }
 
 func (s *summingWriter) encode(schema *arrow.Schema, produce func(emit func(*column.Batch) error) error) error {
-	buffered := bufio.NewWriterSize(s.to, 1<<20)
+	buffered := bufio.NewWriterSize(s.to, 64<<10) // large buffers go past it
 	s.to = buffered
 	w, err := ipc.NewFileWriter(s, ipc.WithSchema(schema))
 	if err != nil {
 		return err
 	}
+	scratch, plain := column.NewBatch(schema), column.NewBatch(schema)
 	err = produce(func(b *column.Batch) error {
-		s.file.Rows += int64(b.Len)
-		return w.Write((&column.Batch{Schema: schema, Len: b.Len, Columns: b.Columns}).Record())
+		for i, v := range b.Columns {
+			plain.Columns[i] = v.Plain(scratch.Columns[i])
+		}
+		plain.Len, s.file.Rows = b.Len, s.file.Rows+int64(b.Len)
+		return w.Write(plain.Record())
 	})
 	if err != nil {
 		return err

@@ -503,8 +503,10 @@ class CreateRequest(_message.Message):
     def __init__(self, root: _Optional[_Union[Root, _Mapping]] = ..., path: _Optional[str] = ..., exclusive: _Optional[bool] = ..., data: _Optional[bytes] = ..., end: _Optional[_Union[End, _Mapping]] = ...) -> None: ...
 
 class CreateResponse(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("local_path",)
+    LOCAL_PATH_FIELD_NUMBER: _ClassVar[int]
+    local_path: str
+    def __init__(self, local_path: _Optional[str] = ...) -> None: ...
 
 class RenameRequest(_message.Message):
     __slots__ = ("root", "from_path", "to_path")

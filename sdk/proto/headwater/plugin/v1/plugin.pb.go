@@ -2976,8 +2976,11 @@ func (x *CreateRequest) GetEnd() *End {
 	return nil
 }
 
+// CreateResponse asks for the content. It answers the first request, once.
 type CreateResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If set, an empty file on this host, which the caller fills in place of sending data.
+	LocalPath     string `protobuf:"bytes,1,opt,name=local_path,json=localPath" json:"local_path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3010,6 +3013,13 @@ func (x *CreateResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use CreateResponse.ProtoReflect.Descriptor instead.
 func (*CreateResponse) Descriptor() ([]byte, []int) {
 	return file_headwater_plugin_v1_plugin_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *CreateResponse) GetLocalPath() string {
+	if x != nil {
+		return x.LocalPath
+	}
+	return ""
 }
 
 type RenameRequest struct {
@@ -3504,8 +3514,10 @@ const file_headwater_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x1c\n" +
 	"\texclusive\x18\x03 \x01(\bR\texclusive\x12\x12\n" +
 	"\x04data\x18\x04 \x01(\fR\x04data\x12*\n" +
-	"\x03end\x18\x05 \x01(\v2\x18.headwater.plugin.v1.EndR\x03end\"\x10\n" +
-	"\x0eCreateResponse\"t\n" +
+	"\x03end\x18\x05 \x01(\v2\x18.headwater.plugin.v1.EndR\x03end\"/\n" +
+	"\x0eCreateResponse\x12\x1d\n" +
+	"\n" +
+	"local_path\x18\x01 \x01(\tR\tlocalPath\"t\n" +
 	"\rRenameRequest\x12-\n" +
 	"\x04root\x18\x01 \x01(\v2\x19.headwater.plugin.v1.RootR\x04root\x12\x1b\n" +
 	"\tfrom_path\x18\x02 \x01(\tR\bfromPath\x12\x17\n" +
@@ -3543,13 +3555,13 @@ const file_headwater_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x05Begin\x12!.headwater.plugin.v1.BeginRequest\x1a\".headwater.plugin.v1.BeginResponse\x12P\n" +
 	"\x05Write\x12!.headwater.plugin.v1.WriteRequest\x1a\".headwater.plugin.v1.WriteResponse(\x01\x12Q\n" +
 	"\x06Commit\x12\".headwater.plugin.v1.CommitRequest\x1a#.headwater.plugin.v1.CommitResponse\x12N\n" +
-	"\x05Abort\x12!.headwater.plugin.v1.AbortRequest\x1a\".headwater.plugin.v1.AbortResponse2\xb8\x05\n" +
+	"\x05Abort\x12!.headwater.plugin.v1.AbortRequest\x1a\".headwater.plugin.v1.AbortResponse2\xba\x05\n" +
 	"\x0eStorageService\x12K\n" +
 	"\x04Stat\x12 .headwater.plugin.v1.StatRequest\x1a!.headwater.plugin.v1.StatResponse\x12K\n" +
 	"\x04List\x12 .headwater.plugin.v1.ListRequest\x1a!.headwater.plugin.v1.ListResponse\x12i\n" +
 	"\x0eBlockLocations\x12*.headwater.plugin.v1.BlockLocationsRequest\x1a+.headwater.plugin.v1.BlockLocationsResponse\x12M\n" +
-	"\x04Read\x12 .headwater.plugin.v1.ReadRequest\x1a!.headwater.plugin.v1.ReadResponse0\x01\x12S\n" +
-	"\x06Create\x12\".headwater.plugin.v1.CreateRequest\x1a#.headwater.plugin.v1.CreateResponse(\x01\x12Q\n" +
+	"\x04Read\x12 .headwater.plugin.v1.ReadRequest\x1a!.headwater.plugin.v1.ReadResponse0\x01\x12U\n" +
+	"\x06Create\x12\".headwater.plugin.v1.CreateRequest\x1a#.headwater.plugin.v1.CreateResponse(\x010\x01\x12Q\n" +
 	"\x06Rename\x12\".headwater.plugin.v1.RenameRequest\x1a#.headwater.plugin.v1.RenameResponse\x12W\n" +
 	"\bExchange\x12$.headwater.plugin.v1.ExchangeRequest\x1a%.headwater.plugin.v1.ExchangeResponse\x12Q\n" +
 	"\x06Delete\x12\".headwater.plugin.v1.DeleteRequest\x1a#.headwater.plugin.v1.DeleteResponseBRZIgithub.com/headwater/headwater/sdk/proto/headwater/plugin/v1;pluginv1\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"

@@ -705,7 +705,7 @@ type StorageServiceClient interface {
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*ListResponse, error)
 	BlockLocations(ctx context.Context, in *BlockLocationsRequest, opts ...grpc.CallOption) (*BlockLocationsResponse, error)
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadResponse], error)
-	Create(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[CreateRequest, CreateResponse], error)
+	Create(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CreateRequest, CreateResponse], error)
 	Rename(ctx context.Context, in *RenameRequest, opts ...grpc.CallOption) (*RenameResponse, error)
 	Exchange(ctx context.Context, in *ExchangeRequest, opts ...grpc.CallOption) (*ExchangeResponse, error)
 	Delete(ctx context.Context, in *DeleteRequest, opts ...grpc.CallOption) (*DeleteResponse, error)
@@ -768,7 +768,7 @@ func (c *storageServiceClient) Read(ctx context.Context, in *ReadRequest, opts .
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type StorageService_ReadClient = grpc.ServerStreamingClient[ReadResponse]
 
-func (c *storageServiceClient) Create(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[CreateRequest, CreateResponse], error) {
+func (c *storageServiceClient) Create(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CreateRequest, CreateResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &StorageService_ServiceDesc.Streams[1], StorageService_Create_FullMethodName, cOpts...)
 	if err != nil {
@@ -779,7 +779,7 @@ func (c *storageServiceClient) Create(ctx context.Context, opts ...grpc.CallOpti
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type StorageService_CreateClient = grpc.ClientStreamingClient[CreateRequest, CreateResponse]
+type StorageService_CreateClient = grpc.BidiStreamingClient[CreateRequest, CreateResponse]
 
 func (c *storageServiceClient) Rename(ctx context.Context, in *RenameRequest, opts ...grpc.CallOption) (*RenameResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -821,7 +821,7 @@ type StorageServiceServer interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	BlockLocations(context.Context, *BlockLocationsRequest) (*BlockLocationsResponse, error)
 	Read(*ReadRequest, grpc.ServerStreamingServer[ReadResponse]) error
-	Create(grpc.ClientStreamingServer[CreateRequest, CreateResponse]) error
+	Create(grpc.BidiStreamingServer[CreateRequest, CreateResponse]) error
 	Rename(context.Context, *RenameRequest) (*RenameResponse, error)
 	Exchange(context.Context, *ExchangeRequest) (*ExchangeResponse, error)
 	Delete(context.Context, *DeleteRequest) (*DeleteResponse, error)
@@ -847,7 +847,7 @@ func (UnimplementedStorageServiceServer) BlockLocations(context.Context, *BlockL
 func (UnimplementedStorageServiceServer) Read(*ReadRequest, grpc.ServerStreamingServer[ReadResponse]) error {
 	return status.Error(codes.Unimplemented, "method Read not implemented")
 }
-func (UnimplementedStorageServiceServer) Create(grpc.ClientStreamingServer[CreateRequest, CreateResponse]) error {
+func (UnimplementedStorageServiceServer) Create(grpc.BidiStreamingServer[CreateRequest, CreateResponse]) error {
 	return status.Error(codes.Unimplemented, "method Create not implemented")
 }
 func (UnimplementedStorageServiceServer) Rename(context.Context, *RenameRequest) (*RenameResponse, error) {
@@ -950,7 +950,7 @@ func _StorageService_Create_Handler(srv interface{}, stream grpc.ServerStream) e
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type StorageService_CreateServer = grpc.ClientStreamingServer[CreateRequest, CreateResponse]
+type StorageService_CreateServer = grpc.BidiStreamingServer[CreateRequest, CreateResponse]
 
 func _StorageService_Rename_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RenameRequest)
@@ -1047,6 +1047,7 @@ var StorageService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Create",
 			Handler:       _StorageService_Create_Handler,
+			ServerStreams: true,
 			ClientStreams: true,
 		},
 	},
