@@ -78,7 +78,8 @@ def peak_memory(pid: int, during: Callable[[], object]) -> int:
 def build(package: str, folder: Path) -> Path:
     """Compiles a Go program of this repository, once in a run."""
     program = folder / Path(package).name
-    if subprocess.run(["go", "build", "-o", program, f"./{package}"], cwd=ROOT).returncode:
+    command = ["go", "build", "-o", str(program), f"./{package}"]
+    if subprocess.run(command, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}).returncode:
         raise SystemExit(f"bench: {package} does not compile")
     return program
 

@@ -34,6 +34,14 @@ func regrow[S ~[]E, E any](s S, n int) S {
 	return grown[:n]
 }
 
+// Zeros returns n zeros, for a table that will be read before it is written.
+// That would take two page faults in fresh memory, and the second interrupts every core.
+func Zeros[E any](n int) []E {
+	s := Resize([]E(nil), n)
+	clear(s)
+	return s
+}
+
 // Extend adds n rows, none null, to a vector of the Fixed layout and returns
 // their values for the caller to fill in.
 func Extend[T any](v *Vector, n int) []T {

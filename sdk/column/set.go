@@ -14,7 +14,7 @@ func inIntegers[T int32 | int64](values []T) Predicate {
 	}
 	// Empty cells hold the least value, which is tested apart.
 	shift := uint(bits.LeadingZeros64(uint64(4 * len(values))))
-	cells := make([]T, 1<<(64-shift))
+	cells := Resize([]T(nil), 1<<(64-shift))
 	for i := range cells {
 		cells[i] = low
 	}
@@ -28,7 +28,7 @@ func inIntegers[T int32 | int64](values []T) Predicate {
 	}
 	// Most rows are ruled out, without a branch, by a bitmap of the values' hashes.
 	coarse := max(min(shift-3, 64-14), 33)
-	hashes := make(Bitmap, 1<<(64-coarse)/8)
+	hashes := Bitmap(Zeros[byte](1 << (64 - coarse) / 8))
 	for _, x := range values {
 		*find(x) = x
 		hashes.Set(int(hash(x)>>coarse), true)
@@ -49,9 +49,9 @@ func inIntegers[T int32 | int64](values []T) Predicate {
 }
 
 func inRange[T int32 | int64](values []T, low T, span uint64) Predicate {
-	members := make(Bitmap, span/8+2) // the bit after the range stands for all outside it
+	members := Zeros[byte](int(span/8 + 2)) // the bit after the range stands for all outside it
 	for _, x := range values {
-		members.Set(int(x-low), true)
+		Bitmap(members).Set(int(x-low), true)
 	}
 	var places []int32
 	return func(out Bitmap, v *Vector) Bitmap {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/headwater/headwater/engine/internal/simd"
+	"github.com/headwater/headwater/sdk/column"
 )
 
 // A bloom rules out most of the keys that a table lacks with one read of a
@@ -28,7 +29,7 @@ func place(words []uint64, hash uint64) (word *uint64, mask uint64) {
 func (t *Table) Seal() {
 	s := &t.slots
 	s.bloom = sync.OnceValue(func() *bloom {
-		words := touched[uint64](1 << bits.Len(uint(s.count*bloomBits/64)))
+		words := column.Zeros[uint64](1 << bits.Len(uint(s.count*bloomBits/64)))
 		for _, key := range s.slots { // a free slot only adds one more key
 			word, mask := place(words, hashOf(key.Low, min(key.High, isLong)))
 			*word |= mask

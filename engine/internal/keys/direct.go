@@ -100,7 +100,7 @@ func (d *direct) widen(words []int64, v *column.Vector) bool {
 	d.each(func(word int64, _ int32) { d.index[word-d.least] = 0 })
 	size := max(span+span/4+1, min(2*uint64(len(d.index)), limit))
 	if size > uint64(cap(d.index)) {
-		d.index = touched[int32](int(size))
+		d.index = column.Zeros[int32](int(size))
 	}
 	// The arithmetic may wrap, as every distance from least does too.
 	d.least, d.index = least-int64(size-span-1)/8, d.index[:size]
@@ -121,12 +121,4 @@ func (d *direct) moveTo(t *slots) {
 	}
 	t.lookUp(make([]int32, len(d.words)), &prints, &fresh)
 	*d = direct{}
-}
-
-// touched returns zeros that have been written. Reading fresh memory before
-// writing it takes two page faults, and the second interrupts every core.
-func touched[T any](n int) []T {
-	s := column.Resize([]T(nil), n)
-	clear(s)
-	return s
 }

@@ -74,8 +74,8 @@ func (t *slots) reserve(n int) {
 		old[count] = s
 		count += int(uint32(-s.ID) >> 31)
 	}
-	t.slots = touched[simd.Slot](max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), simd.Line))
-	table, shift, taken := t.slots, t.shift(), make([]uint8, len(t.slots)/simd.Line)
+	t.slots = column.Zeros[simd.Slot](max(1<<bits.Len(uint(2*(t.count+n)-1)), 4*min(len(old), cachedSlots/2), simd.Line))
+	table, shift, taken := t.slots, t.shift(), column.Zeros[uint8](len(t.slots)/simd.Line)
 	for _, s := range old[:count] {
 		line := int(home(hashOf(s.Low, min(s.High, isLong)), shift)) / simd.Line
 		for taken[line] == simd.Line {

@@ -48,8 +48,7 @@ func (d *dictionary) occupy(at int, key uint64) {
 		return
 	}
 	old := d.cells
-	d.cells, d.shift = make([]cell, 2*len(old)), d.shift-1
-	clear(d.cells) // reading fresh memory before writing it would fault twice
+	d.cells, d.shift = column.Zeros[cell](2*len(old)), d.shift-1
 	for _, c := range old {
 		if c.number == 0 {
 			continue
