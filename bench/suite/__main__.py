@@ -15,9 +15,7 @@ from .cases import CASES
 from .contenders import build
 from .race import ENGINES, Race
 from .report import Report, setting
-from .tables import EMPTY
 
-START_UP = Case("start-up", [EMPTY], "")
 TRANSPORT = "transport"
 
 
@@ -73,10 +71,7 @@ def select(patterns: list[str], size: str, with_spark: bool) -> list[str]:
 
 def measure(race: Race, names: list[str]) -> bool:
     """Prints each result as it comes, and reports whether Headwater always ran and all answers agreed."""
-    start_up = race.run(START_UP, runs=21)
-    if start_up.errors:
-        sys.exit(f"bench: an empty pipeline failed: {start_up.errors['headwater']}")
-    report, results = Report(list(race.engines), start_up.seconds.get("headwater", 0), race.data.rows), []
+    report, results = Report(list(race.engines), race.data.rows), []
     print(setting(race), report.header(), sep="\n", flush=True)
     for case in (CASES[name] for name in names if name != TRANSPORT):
         results.append(race.run(case, runs=max(21, race.runs) if case.size == "tiny" else 0))

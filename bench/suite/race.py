@@ -13,8 +13,10 @@ from .answers import difference
 from .case import Case, Data, Input, Site
 from .contenders import Contender, Headwater, Peer, PeerProcess, RunError
 from .peers import DuckDB, Engine, Polars, Query, Spark, compile_scala
+from .tables import EMPTY
 
 ENGINES = {"headwater": "Headwater", "duckdb": "DuckDB", "polars": "Polars", "spark": "Spark"}
+START_UP = Case("start-up", [EMPTY], "")
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Result:
     errors: dict[str, str] = field(default_factory=dict)
     wrong: dict[str, str] = field(default_factory=dict)
     checked: bool = False
+    start_up: float = 0
+    """The seconds of an empty pipeline, which took turns with the case on the same cores."""
 
 
 @dataclass
@@ -65,7 +69,9 @@ class Race:
                     result.errors[name] = str(error)
             _check(result, ready)
             timed = {name: c for name, c in ready.items() if case.raced or name == "headwater"}
+            idle = self.headwater(replace(START_UP, one_core=case.one_core), self.site(START_UP))
             for _ in range(runs or self.runs):
+                idle.turn()
                 for name, contender in list(timed.items()):
                     try:
                         contender.turn()
@@ -73,6 +79,8 @@ class Race:
                         result.errors[name] = str(error)
                         del timed[name]
             result.seconds = {name: c.seconds() for name, c in timed.items() if name not in result.wrong}
+            result.start_up = idle.seconds()
+            self.start_ups["headwater"].append(result.start_up)
         return result
 
     def _contender(self, name: str, case: Case, site: Site, stack: ExitStack) -> Contender | None:

@@ -49,14 +49,14 @@ def setting(race: Race) -> str:
 @dataclass
 class Report:
     engines: Sequence[str]
-    start_up: float
-    """The seconds of an empty pipeline."""
     rows: int
 
     def net(self, result: Result) -> float:
         """Returns Headwater's time, start-up apart. No more than half is taken off, lest noise flatter a short run."""
         whole, command = result.seconds["headwater"], result.case.headwater
-        return whole if isinstance(command, Command) and command.times_itself else whole - min(self.start_up, whole / 2)
+        if isinstance(command, Command) and command.times_itself:
+            return whole
+        return whole - min(result.start_up, whole / 2)
 
     def ratio(self, result: Result, *peers: str) -> float | None:
         times = [result.seconds[peer] for peer in peers if peer in result.seconds]
@@ -113,7 +113,7 @@ class Report:
             numbers = (f"{n:.3g}{target.unit}" for n in (value, target.goal, target.floor))
             verdict = meets if sign * value >= sign * target.floor else "NEITHER"
             yield _row([target.title, *numbers, verdict, str(len(cases)), f"{worst}, {cases[worst]:.3g}{target.unit}"])
-        starts = {"headwater": self.start_up} | {name: median(times) for name, times in start_ups.items()}
+        starts = {name: median(times) for name, times in start_ups.items()}
         yield "\nStart-up: " + ", ".join(f"{ENGINES[e]} {s * 1000:.0f} ms" for e, s in starts.items() if s) + "."
         for result in results:
             for engine, fault in (result.errors | result.wrong).items():
