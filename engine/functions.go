@@ -81,29 +81,41 @@ func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, e
 		if chunk, err = decode(chunk, &column.Batch{Schema: n.Schema, Len: b.Len, Columns: b.Columns}); err != nil {
 			return err
 		}
-		kept = kept[:0]
-		for i, row := range chunk {
-			if keep(row) {
-				kept = append(kept, int32(i))
-			}
-		}
-		if len(kept) == 0 {
+		if kept = keep.rows(kept, chunk); len(kept) == 0 {
 			return nil
 		}
 		return emit(out.Take(b, kept))
 	})
 }
 
+// rows returns the positions of those that pass, in the memory of kept. Noting
+// each answer first leaves no branch or address that waits for one.
+func (keep rowFilter[T]) rows(kept []int32, chunk []T) []int32 {
+	kept = column.Resize(kept[:0], len(chunk))
+	for i := range kept {
+		var passes int32
+		if keep(chunk[i]) {
+			passes = 1
+		}
+		kept[i] = passes
+	}
+	var count int32
+	for i, passes := range kept {
+		kept[count] = int32(i)
+		count += passes
+	}
+	return kept[:count]
+}
+
 // chunks is Compute for a reader that wants Go values too.
 func (keep rowFilter[T]) chunks(in chunks[T], emit func([]T) error) error {
+	var kept []int32
 	return in(func(chunk []T) error {
-		kept := 0
-		for _, row := range chunk {
-			if chunk[kept] = row; keep(row) {
-				kept++
-			}
+		kept = keep.rows(kept, chunk)
+		for i, row := range kept {
+			chunk[i] = chunk[row]
 		}
-		return emit(chunk[:kept])
+		return emit(chunk[:len(kept)])
 	})
 }
 

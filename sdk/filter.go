@@ -10,8 +10,8 @@ type Filter struct {
 	Op FilterOp
 	// Column is a top-level column of a flat type; empty for And and Or.
 	Column string
-	// Values has the column's own type and no nulls: one row for a comparison
-	// and StartsWith, one or more for In and NotIn.
+	// Values has the column's own type and no nulls: one row for a comparison,
+	// StartsWith and Contains, one or more for In and NotIn.
 	Values *column.Vector
 	// Operands are the parts of And and Or: one or more.
 	Operands []Filter
@@ -31,6 +31,7 @@ const (
 	In             FilterOp = "IN"
 	NotIn          FilterOp = "NOT IN"
 	StartsWith     FilterOp = "STARTS WITH"
+	Contains       FilterOp = "CONTAINS"
 	IsNull         FilterOp = "IS NULL"
 	IsNotNull      FilterOp = "IS NOT NULL"
 	And            FilterOp = "AND"

@@ -77,6 +77,8 @@ func (f Filter) predicate() (column.Predicate, error) {
 		}, nil
 	case StartsWith:
 		return column.HasPrefix(f.Values.Bytes(0)), nil
+	case Contains:
+		return column.Containing(f.Values.Bytes(0), nil), nil
 	case IsNull, IsNotNull:
 		return func(out column.Bitmap, v *column.Vector) column.Bitmap {
 			out = out.Resize(v.Len)

@@ -169,6 +169,8 @@ func testAgainst(op string, literal *Expr, value bool) (sdk.FilterOp, *column.Ve
 			op, literal = "=", stringLiteral(parts[0])
 		} else if len(parts) == 2 && parts[1] == "" {
 			op, literal = "startswith", stringLiteral(parts[0])
+		} else if len(parts) == 3 && parts[0] == "" && parts[2] == "" {
+			op, literal = "contains", stringLiteral(parts[1])
 		}
 	}
 	comparison, isComparison := comparisons[op]
@@ -181,6 +183,8 @@ func testAgainst(op string, literal *Expr, value bool) (sdk.FilterOp, *column.Ve
 		return sdk.Equal, literal.value
 	case op == "startswith" && value:
 		return sdk.StartsWith, literal.value
+	case op == "contains" && value:
+		return sdk.Contains, literal.value
 	}
 	return "", nil
 }

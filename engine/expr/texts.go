@@ -11,7 +11,7 @@ import (
 
 func defineTexts() {
 	orBinary(define("length", integer, stateless(kernel.Length), str), integer)
-	orBinary(define("substr", str, stateless(kernel.Substring), str, integer, integer), arrow.BinaryTypes.Binary).optional(anInt(math.MaxInt32))
+	orBinary(define("substr", str, func(*Expr) kernel.Func { return kernel.Substring() }, str, integer, integer), arrow.BinaryTypes.Binary).optional(anInt(math.MaxInt32))
 	sugar("left", 2, 2, func(c *call) *Expr { return c.as("substr", c.args[0], fixed(integer, int32(1)), c.args[1]) })
 	sugar("right", 2, 2, func(c *call) *Expr {
 		count := c.as("greatest", explicit(c.need(1, integer)), fixed(integer, int32(0)))

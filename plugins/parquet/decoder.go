@@ -93,7 +93,7 @@ func (d *Decoder) Pushdown(schema *arrow.Schema, filter sdk.Filter) sdk.Pushdown
 	switch filter.Op {
 	case sdk.And, sdk.Or:
 		known = !slices.ContainsFunc(filter.Operands, func(f sdk.Filter) bool { return d.Pushdown(schema, f) != sdk.Exact })
-	case sdk.In, sdk.NotIn, sdk.StartsWith, sdk.IsNull, sdk.IsNotNull:
+	case sdk.In, sdk.NotIn, sdk.StartsWith, sdk.Contains, sdk.IsNull, sdk.IsNotNull:
 		known = true
 	}
 	if len(filter.Operands) == 0 {

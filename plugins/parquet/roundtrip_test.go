@@ -16,7 +16,7 @@ import (
 	"github.com/headwater/headwater/sdk/column/columntest"
 )
 
-var simpleOps = []sdk.FilterOp{sdk.Equal, sdk.NotEqual, sdk.Less, sdk.LessOrEqual, sdk.Greater, sdk.GreaterOrEqual, sdk.In, sdk.NotIn, sdk.IsNull, sdk.IsNotNull, sdk.StartsWith}
+var simpleOps = []sdk.FilterOp{sdk.Equal, sdk.NotEqual, sdk.Less, sdk.LessOrEqual, sdk.Greater, sdk.GreaterOrEqual, sdk.In, sdk.NotIn, sdk.IsNull, sdk.IsNotNull, sdk.StartsWith, sdk.Contains}
 
 // drawFilter draws a filter on the flat columns of b, mostly with values that occur in them.
 func drawFilter(t *rapid.T, b *column.Batch, depth int) sdk.Filter {
@@ -34,7 +34,7 @@ func drawFilter(t *rapid.T, b *column.Batch, depth int) sdk.Filter {
 	v, n := b.Columns[at], 1
 	f := sdk.Filter{Op: rapid.SampledFrom(simpleOps).Draw(t, "op"), Column: b.Schema.Field(at).Name, Values: column.New(v.Type)}
 	switch {
-	case f.Op == sdk.StartsWith && column.KindOf(v.Type) != column.Bytes:
+	case (f.Op == sdk.StartsWith || f.Op == sdk.Contains) && column.KindOf(v.Type) != column.Bytes:
 		f.Op = sdk.Equal
 	case f.Op == sdk.In || f.Op == sdk.NotIn:
 		n = rapid.SampledFrom([]int{1, 3, 20, 100}).Draw(t, "values")

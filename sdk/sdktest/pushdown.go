@@ -168,6 +168,7 @@ func conditions(rows *column.Batch) (sets [][]sdk.Filter) {
 				values := column.New(v.Type)
 				values.AppendString(prefix)
 				add(sdk.Filter{Op: sdk.StartsWith, Column: name, Values: values})
+				add(sdk.Filter{Op: sdk.Contains, Column: name, Values: values})
 			}
 		}
 	}

@@ -97,12 +97,12 @@ func each[T any](v *column.Vector, format func([]byte, T) []byte) formatter {
 
 func signed[T int8 | int16 | int32 | int64](v *column.Vector) formatter {
 	values := column.Values[T](v)
-	return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, int64(values[row]), 10) }
+	return func(dst []byte, row int) []byte { return appendInt(dst, int64(values[row])) }
 }
 
 func unsigned[T uint8 | uint16 | uint32 | uint64](v *column.Vector) formatter {
 	values := column.Values[T](v)
-	return func(dst []byte, row int) []byte { return strconv.AppendUint(dst, uint64(values[row]), 10) }
+	return func(dst []byte, row int) []byte { return AppendPadded(dst, uint64(values[row]), 1) }
 }
 
 func nullable(v *column.Vector) formatter {

@@ -24,6 +24,11 @@ func AppendFloat(dst []byte, x float64, bitSize int) []byte {
 	case math.IsInf(x, -1):
 		return append(dst, "-Infinity"...)
 	case size == 0 || size >= 1e-3 && size < 1e7:
+		if bitSize == 64 {
+			if short, ok := appendShort(dst, x); ok {
+				return short
+			}
+		}
 		dst = strconv.AppendFloat(dst, x, 'f', -1, bitSize)
 		if x == math.Trunc(x) {
 			dst = append(dst, ".0"...)
@@ -51,7 +56,17 @@ func Float16(x float16.Num) float64 {
 
 // AppendDecimal64 appends x / 10^scale, with scale digits after the point.
 func AppendDecimal64(dst []byte, x int64, scale int32) []byte {
-	return placePoint(strconv.AppendInt(dst, x, 10), len(dst), scale)
+	if scale <= 0 || scale > 8 {
+		return placePoint(appendInt(dst, x), len(dst), scale)
+	}
+	size := uint64(x)
+	if x < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	// Writing the fraction twice saves a division by a variable.
+	dst = AppendPadded(dst, size, int(scale)+1)
+	dst = append(dst[:len(dst)-int(scale)], '.')
+	return appendFirst(dst, (digitsOf(size%eightDigits)|zeros)>>((64-8*scale)&63), int(scale))
 }
 
 // AppendDecimal is [AppendDecimal64] for 128 bits.
@@ -68,16 +83,6 @@ func AppendDecimal(dst []byte, x decimal128.Num, scale int32) []byte {
 		return placePoint(strconv.AppendUint(dst, low, 10), start, scale)
 	}
 	return placePoint(AppendPadded(strconv.AppendUint(dst, high, 10), low, 19), start, scale)
-}
-
-// AppendPadded appends x, with zeros in front to make width digits at least.
-func AppendPadded(dst []byte, x uint64, width int) []byte {
-	var buffer [20]byte
-	digits := strconv.AppendUint(buffer[:0], x, 10)
-	for ; width > len(digits); width-- {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
 }
 
 // placePoint divides the integer at text[start:] by 10^scale.

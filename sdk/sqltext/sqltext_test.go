@@ -1,6 +1,7 @@
 package sqltext_test
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"strconv"
@@ -108,4 +109,27 @@ func TestValuesDoNotAllocate(t *testing.T) {
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
+}
+
+func TestNumbersAreSpelledAsByTheStandardLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 100 {
+			n, scale := rapid.Int64().Draw(t, "n"), rapid.IntRange(0, 12).Draw(t, "scale")
+			power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
+			exact := new(big.Rat).SetFrac(big.NewInt(n), power)
+			if got, want := sqltext.AppendDecimal64([]byte("="), n, int32(scale)), "="+exact.FloatString(scale); string(got) != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+			if got, want := sqltext.AppendPadded(nil, uint64(n), 2*scale), fmt.Sprintf("%0*d", max(2*scale, 1), uint64(n)); string(got) != want {
+				t.Fatalf("got %s, want %s", got, want)
+			}
+			x, _ := exact.Float64()
+			for _, x := range []float64{x, math.Nextafter(x, 0)} {
+				got, want := string(sqltext.AppendFloat(nil, x, 64)), strconv.FormatFloat(x, 'f', -1, 64)
+				if !strings.Contains(got, "E") && strings.TrimSuffix(got, ".0") != want {
+					t.Fatalf("got %s, want %s", got, want)
+				}
+			}
+		}
+	})
 }

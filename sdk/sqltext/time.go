@@ -13,15 +13,16 @@ import (
 // AppendDate appends the date that is a number of days after 1970-01-01.
 func AppendDate(dst []byte, days int32) []byte {
 	year, month, day := Civil(days)
+	digits := digitsOf(uint64(max(year, -year)%10000*10000+month*100+day)) | zeros
 	switch {
 	case year < 0:
 		dst = AppendPadded(append(dst, '-'), uint64(-year), 4)
 	case year > 9999:
 		dst = AppendPadded(append(dst, '+'), uint64(year), 4)
 	default:
-		dst = pair(pair(dst, year/100), year%100)
+		dst = appendFirst(dst, digits, 4)
 	}
-	return pair(append(pair(append(dst, '-'), month), '-'), day)
+	return appendFirst(dst, '-'|digits>>32&0xffff<<8|'-'<<24|digits>>48<<32, 6)
 }
 
 func pair(dst []byte, x int) []byte { return append(dst, '0'+byte(x)/10, '0'+byte(x)%10) }

@@ -17,12 +17,11 @@ type extreme struct {
 	greatest   bool
 	candidates *column.Vector // row 0 is null
 	best       []int32        // each group's row in candidates
-	bestWords  []int64        // its value, if the type has a keys.WordWidth
+	bestWords  []int64        // its leading word
 
 	changed, rows []int32
 	chosen        column.Bitmap
 	words         keys.Words
-	present       present
 	spare         *column.Vector
 }
 
@@ -46,26 +45,21 @@ func (e *extreme) Add(groups *Groups, values *column.Vector) error {
 	if e.greatest {
 		flip = -1
 	}
-	if keys.WordWidth(values.Type) > 0 {
-		e.bestWords = grow(e.bestWords, groups.Count)
-		best, bestWords, words := e.best, e.bestWords, e.words.Of(values)
-		// Backward, so that the maximum of rising values is won once.
-		for _, i := range slices.Backward(e.contenders(words, flip, values)) {
-			if g, word := groups.IDs[i], words[i]^flip; word < bestWords[g] || best[g] == 0 {
-				bestWords[g] = word
-				win(g, int(i))
-			}
+	beats := func(i int, rival int32) bool {
+		holder := e.candidates
+		if rival >= base {
+			holder, rival = values, rival-base
 		}
-	} else {
-		groups, values = e.present.of(groups, values)
-		for i, g := range groups.IDs {
-			holder, row := e.candidates, e.best[g]
-			if row >= base {
-				holder, row = values, row-base
-			}
-			if e.best[g] == 0 || column.CompareRows(values, i, holder, int(row))*int(flip|1) < 0 {
-				win(g, i)
-			}
+		return column.CompareRows(values, i, holder, int(rival))*int(flip|1) < 0
+	}
+	e.bestWords = grow(e.bestWords, groups.Count)
+	best, bestWords, words, exact := e.best, e.bestWords, e.words.Leading(values), keys.WordWidth(values.Type) > 0
+	// Backward, so that the maximum of rising values is won once.
+	for _, i := range slices.Backward(e.contenders(words, exact, flip, values)) {
+		g, word := groups.IDs[i], words[i]^flip
+		if word < bestWords[g] || best[g] == 0 || !exact && word == bestWords[g] && beats(int(i), best[g]) {
+			bestWords[g] = word
+			win(g, int(i))
 		}
 	}
 	e.rows = e.rows[:0]
@@ -79,11 +73,15 @@ func (e *extreme) Add(groups *Groups, values *column.Vector) error {
 	return nil
 }
 
-// contenders returns the rows that are not null and, if the groups are few, beat the worst of them.
-func (e *extreme) contenders(words []int64, flip int64, values *column.Vector) []int32 {
-	if len(e.best) > 0 && len(e.best) <= len(words)/4 && !slices.Contains(e.best, 0) {
+// contenders returns the rows that are not null and, if the groups are few, may beat the worst of them.
+func (e *extreme) contenders(words []int64, exact bool, flip int64, values *column.Vector) []int32 {
+	switch few := len(e.best) > 0 && len(e.best) <= len(words)/4 && !slices.Contains(e.best, 0); {
+	case few && exact:
 		e.chosen = simd.Below(e.chosen, words, flip, slices.Max(e.bestWords))
-	} else {
+	case few: // a tie may win too
+		e.chosen = simd.Below(e.chosen, words, ^flip, ^slices.Max(e.bestWords))
+		e.chosen.Not()
+	default:
 		e.chosen = e.chosen.Resize(len(words))
 		e.chosen.Fill(0, len(words), true)
 	}

@@ -86,14 +86,26 @@ func (l *lanes[T]) totals(count int) []T {
 	return l[:count]
 }
 
+// run is how many rows have their states fetched from memory together.
+const run = 128
+
+// run returns the groups of a run of rows, and starts to fetch the 8-byte states of the next.
+func (g *Groups) run(from int, states []byte) []int32 {
+	to := min(from+run, len(g.IDs))
+	column.Prefetch(states, 8, g.IDs[to:min(to+run, len(g.IDs))])
+	return g.IDs[from:to]
+}
+
 // addSizes adds the rows in each group to its count.
 func (g *Groups) addSizes(counts []int64) {
 	switch {
 	case g.Count == 1:
 		counts[0] += int64(len(g.IDs))
 	case !g.few():
-		for _, id := range g.IDs {
-			counts[id]++
+		for from := 0; from < len(g.IDs); from += run {
+			for _, id := range g.run(from, column.Cast[byte](counts)) {
+				counts[id]++
+			}
 		}
 	default:
 		if len(g.sizes) == 0 {

@@ -108,8 +108,11 @@ func addAll[T int64 | float64](sums []T, groups *Groups, values []T) {
 		}
 		return
 	}
-	for i, id := range groups.IDs[:len(values)] {
-		sums[id] += values[i]
+	for from := 0; from < len(values); from += run {
+		ids := groups.run(from, column.Cast[byte](sums))
+		for i, x := range values[from:][:len(ids)] {
+			sums[ids[i]] += x
+		}
 	}
 }
 

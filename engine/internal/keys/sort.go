@@ -1,7 +1,6 @@
 package keys
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -148,49 +147,5 @@ func insertionSort(entries []entry) {
 			entries[j] = entries[j-1]
 		}
 		entries[j] = e
-	}
-}
-
-// Ranges cuts the space of encoded keys at some bounds. It may be shared.
-type Ranges struct {
-	bounds [][]byte
-	shared []byte   // the prefix of every bound
-	words  []uint64 // the bytes of each bound after that, padded to a power of two
-}
-
-// NewRanges returns the len(bounds)+1 ranges that sorted bounds make. A bound
-// is the greatest key of its range.
-func NewRanges(bounds [][]byte) *Ranges {
-	r := &Ranges{bounds: bounds, words: slices.Repeat([]uint64{1<<64 - 1}, 1<<bits.Len(uint(len(bounds))))}
-	if len(bounds) == 0 {
-		return r
-	}
-	for r.shared = bounds[0]; !bytes.HasPrefix(bounds[len(bounds)-1], r.shared); {
-		r.shared = r.shared[:len(r.shared)-1]
-	}
-	r.shared = r.shared[:min(len(r.shared), 8)]
-	for i, bound := range bounds {
-		var word [8]byte
-		copy(word[:], bound[len(r.shared):])
-		r.words[i] = binary.BigEndian.Uint64(word[:])
-	}
-	return r
-}
-
-// Locate sets out[i] to the range of key i.
-func (r *Ranges) Locate(out []int32, keys *column.Vector) {
-	var padded [8]byte
-	depth, words := copy(padded[:], r.shared), r.words
-	shared, unshared := binary.BigEndian.Uint64(padded[:]), uint64(1<<64-1)>>(8*uint(depth))
-	for i := range out {
-		word, at := wordAt(keys, int32(i), depth), 0
-		for step := len(words) / 2; step > 0; step /= 2 {
-			_, less := bits.Sub64(words[at+step-1], word, 0)
-			at += step & -int(less)
-		}
-		if words[at] == word || wordAt(keys, int32(i), 0)&^unshared != shared {
-			at, _ = slices.BinarySearchFunc(r.bounds, keys.Bytes(i), bytes.Compare)
-		}
-		out[i] = int32(at)
 	}
 }

@@ -7,6 +7,7 @@
 package keys
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -80,6 +81,26 @@ func (w *Words) Of(v *column.Vector) []int64 {
 		convert(out, v, func(x [2]int64) int64 { return x[0] })
 	}
 	return out
+}
+
+// Leading is [Words.Of] for any type, but rows with the same word may differ if it has no [WordWidth].
+func (w *Words) Leading(v *column.Vector) []int64 {
+	if WordWidth(v.Type) > 0 {
+		return w.Of(v)
+	}
+	w.scratch = column.Resize(w.scratch[:0], v.Len)
+	if column.KindOf(v.Type) != column.Bytes || v.Dict != nil && v.Dict.Len == 0 {
+		clear(w.scratch)
+		return w.scratch
+	}
+	for i := range w.scratch {
+		s := v.Bytes(i)
+		if cap(s) < 8 {
+			s = append(make([]byte, 0, 8), s...)
+		}
+		w.scratch[i] = int64(binary.BigEndian.Uint64(s[:8])&^(math.MaxUint64>>(8*uint(len(s)))) ^ 1<<63)
+	}
+	return w.scratch
 }
 
 func convert[T any](out []int64, v *column.Vector, word func(T) int64) {

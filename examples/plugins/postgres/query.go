@@ -84,6 +84,8 @@ func (q *query) condition(f sdk.Filter) (string, bool) {
 		return fmt.Sprintf("%s %s", c.compared, f.Op), ok
 	case f.Op == sdk.StartsWith:
 		return fmt.Sprintf("starts_with(%s, %s)", c.compared, values), ok && c.parameter == "text"
+	case f.Op == sdk.Contains:
+		return fmt.Sprintf("strpos(%s, %s) > 0", c.compared, values), ok && c.parameter == "text"
 	}
 	return "", false
 }

@@ -50,7 +50,7 @@ class Filter:
     """A condition on a row. A null passes none but IS NULL, and strings compare byte by byte."""
 
     op: str
-    """=, <>, <, <=, >, >=, IN, NOT IN, STARTS WITH, IS NULL, IS NOT NULL, AND or OR."""
+    """=, <>, <, <=, >, >=, IN, NOT IN, STARTS WITH, CONTAINS, IS NULL, IS NOT NULL, AND or OR."""
     column: str
     values: Sequence[Any]
     operands: Sequence[Filter]

@@ -7,6 +7,7 @@
 package backtrack
 
 import (
+	"bytes"
 	"regexp/syntax"
 	"slices"
 	"unicode"
@@ -16,9 +17,10 @@ import (
 type kind uint8
 
 const (
-	repeat kind = iota // of characters in a set
-	mark               // where a group starts or ends
-	choice             // between next and otherwise
+	repeat  kind = iota // of characters in a set
+	literal             // several characters, of which the set has the first
+	mark                // where a group starts or ends
+	choice              // between next and otherwise
 	assertion
 	accept
 )
@@ -27,6 +29,7 @@ const (
 type piece struct {
 	kind            kind
 	set             *[256]bool
+	text            []byte
 	fewest, most    int
 	lazy            bool
 	possessive      bool // what follows cannot start with a character of the set
@@ -90,6 +93,11 @@ func (m *Matcher) compile(re *syntax.Regexp, next *piece) *piece {
 	case syntax.OpEmptyMatch:
 		return next
 	case syntax.OpLiteral:
+		if re.Flags&syntax.FoldCase == 0 && len(re.Rune) > 0 {
+			m.pieces += len(re.Rune)
+			first := setOf(&syntax.Regexp{Op: re.Op, Rune: re.Rune[:1]})
+			return &piece{kind: literal, set: first, text: []byte(string(re.Rune)), fewest: 1, next: next}
+		}
 		for _, r := range slices.Backward(re.Rune) {
 			next = m.compile(&syntax.Regexp{Op: re.Op, Flags: re.Flags, Rune: []rune{r}}, next)
 		}
@@ -194,7 +202,12 @@ func (m *Matcher) Find(from int) (match []int, ok bool) {
 	}
 	first, text := m.first, m.text
 	for at := from; at <= len(text); at++ {
-		if first.fewest > 0 {
+		if first.kind == literal {
+			found := bytes.Index(text[at:], first.text)
+			if at += found; found < 0 {
+				break
+			}
+		} else if first.fewest > 0 {
 			for at < len(text) && !first.set[text[at]] {
 				at++
 			}
@@ -232,6 +245,11 @@ func (m *Matcher) match(p *piece, at int) bool {
 			if p.needs&^m.context(at) != 0 {
 				return false
 			}
+		case literal:
+			if m.steps -= len(p.text) / 16; !bytes.HasPrefix(text[at:], p.text) {
+				return false
+			}
+			at += len(p.text)
 		case repeat:
 			end, limit, set := at, min(len(text), at+p.most), p.set
 			for end < limit && set[text[end]] {

@@ -137,7 +137,7 @@ func Match(compile func(string) (Matcher, error)) Func {
 				case m.prefix != "" && v.Dict == nil:
 					c.out.Data = m.screen(Filled(c.out.Data, c.n, false), v)
 				case len(m.needle) > 1 && v.Dict == nil:
-					c.out.Data = m.search(Filled(c.out.Data, c.n, false), v)
+					c.out.Data = column.Containing(m.needle, m.match)(c.out.Data, v)
 				default:
 					eachBool(c, func(i int) bool { return m.match(in.at(i)) })
 				}
@@ -160,22 +160,6 @@ func (m Matcher) screen(out column.Bitmap, v *column.Vector) column.Bitmap {
 		if rest := data[at:]; len(rest) < 8 || binary.LittleEndian.Uint64(rest)&mask == want {
 			out.Set(row, m.match(data[at:v.Offsets[row+1]]))
 		}
-	}
-	return out
-}
-
-// search looks for the needle in all rows at once, and tests only those where it starts.
-func (m Matcher) search(out column.Bitmap, v *column.Vector) column.Bitmap {
-	data, offsets := v.Data[:v.Offsets[v.Len]], v.Offsets
-	for row := 0; row < v.Len; row++ {
-		at := index(data[offsets[row]:], m.needle)
-		if at < 0 {
-			break
-		}
-		for at += int(offsets[row]); int(offsets[row+1]) <= at; {
-			row++
-		}
-		out.Set(row, m.match(data[offsets[row]:offsets[row+1]]))
 	}
 	return out
 }

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"bytes"
-
 	"golang.org/x/sys/cpu"
 
 	"github.com/headwater/headwater/sdk/column"
@@ -25,9 +23,6 @@ func compactBMI2(dst, src, drop []byte) int
 
 //go:noescape
 func rankBMI2(out []int32, cuts, drop []uint64)
-
-//go:noescape
-func pairAVX2(s []byte, distance int, first, last byte) int
 
 //go:noescape
 func flipCaseAVX2(dst, src []byte, first byte) (highBits uint32)
@@ -102,30 +97,6 @@ func rank(out []int32, cuts, drop []uint64) {
 		return
 	}
 	rankBMI2(out, cuts, drop[:len(cuts)])
-}
-
-// index is [bytes.Index], which slows down when the first byte of the needle is
-// common. Looking for its first and last together makes false starts rare.
-func index(s, needle []byte) int {
-	last, at := len(needle)-1, 0
-	for misses := 0; misses < 16+at/16; misses++ {
-		n := vectorised(max(len(s)-at-last, 0), 32)
-		if n == 0 {
-			break
-		}
-		found := pairAVX2(s[at:at+n], last, needle[0], needle[last])
-		if at += found; found == n {
-			break
-		}
-		if bytes.HasPrefix(s[at:], needle) {
-			return at
-		}
-		at++
-	}
-	if found := bytes.Index(s[at:], needle); found >= 0 {
-		return at + found
-	}
-	return -1
 }
 
 func flipCase(dst, src []byte, first byte) bool {

@@ -209,44 +209,6 @@ group:
 	JNZ     word
 	RET
 
-// func pairAVX2(s []byte, distance int, first, last byte) int
-//
-// It returns the least i with s[i] == first and s[i+distance] == last, or
-// len(s). It reads distance bytes past the end of s.
-TEXT ·pairAVX2(SB), NOSPLIT, $0-48
-	MOVQ         s_base+0(FP), SI
-	MOVQ         s_len+8(FP), CX
-	MOVQ         distance+24(FP), DX
-	ADDQ         SI, DX
-	MOVBLZX      first+32(FP), AX
-	VMOVD        AX, X2
-	VPBROADCASTB X2, Y2
-	MOVBLZX      last+33(FP), AX
-	VMOVD        AX, X3
-	VPBROADCASTB X3, Y3
-	XORQ         BX, BX
-
-loop:
-	VPCMPEQB  (SI)(BX*1), Y2, Y0
-	VPCMPEQB  (DX)(BX*1), Y3, Y1
-	VPAND     Y0, Y1, Y0
-	VPMOVMSKB Y0, AX
-	TESTL     AX, AX
-	JNZ       found
-	ADDQ      $32, BX
-	CMPQ      BX, CX
-	JLT       loop
-	JMP       done
-
-found:
-	BSFL AX, AX
-	ADDQ AX, BX
-
-done:
-	MOVQ BX, ret+40(FP)
-	VZEROUPPER
-	RET
-
 #define SPLAT(value, x, y) \
 	MOVL         value, BX; \
 	VMOVD        BX, x;     \

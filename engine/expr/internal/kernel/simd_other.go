@@ -2,11 +2,7 @@
 
 package kernel
 
-import (
-	"bytes"
-
-	"github.com/headwater/headwater/sdk/column"
-)
+import "github.com/headwater/headwater/sdk/column"
 
 func wrapping(op Operator, out, a, b []int64) (sizeA, sizeB uint64) { return wrappingGo(op, out, a, b) }
 
@@ -17,7 +13,5 @@ func classify(out column.Bitmap, data []byte, class *asciiSet) { classifyGo(out,
 func compact(dst, src []byte, drop column.Bitmap) int { return compactGo(dst, src, drop) }
 
 func rank(out []int32, cuts, drop []uint64) { rankGo(out, cuts, drop) }
-
-func index(s, needle []byte) int { return bytes.Index(s, needle) }
 
 func flipCase(dst, src []byte, first byte) bool { return flipCaseGo(dst, src, first) }

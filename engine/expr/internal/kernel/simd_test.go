@@ -61,9 +61,5 @@ func TestScansAgreeWithTheirTwins(t *testing.T) {
 		if ascii := flipCase(got, data, 'a'); ascii != flipCaseGo(want, data, 'a') || ascii && !bytes.Equal(got, want) {
 			t.Fatalf("flipCase: got %q, want %q", got, want)
 		}
-		needle := rapid.SliceOfN(rapid.ByteRange(0, 3), 2, 4).Draw(t, "needle")
-		if got, want := index(data, needle), bytes.Index(data, needle); got != want {
-			t.Fatalf("index: got %d, want %d", got, want)
-		}
 	})
 }

@@ -149,25 +149,50 @@ func Trim(left, right bool) Func {
 }
 
 // Substring takes a string, a position from 1 (from the end if negative) and a length.
-func Substring(c *Call) {
-	in, positions, lengths := textsOf(c.args[0]), operandOf[int32](c.args[1]), operandOf[int32](c.args[2])
+func Substring() Func {
+	var (
+		cut    column.Vector // the argument's bytes, cut before and after each result
+		wanted []int32
+	)
+	return func(c *Call) {
+		v, positions, lengths := c.args[0], operandOf[int32](c.args[1]), operandOf[int32](c.args[2])
+		if v.Dict != nil || v.Len != c.n || !bytewise(v) {
+			substringOfCharacters(c, textsOf(v), positions, lengths)
+			return
+		}
+		cut = column.Vector{Type: v.Type, Len: 2*c.n - 1, Data: v.Data, Offsets: column.Resize(cut.Offsets[:0], 2*c.n)}
+		for len(wanted) < c.n {
+			wanted = append(wanted, int32(2*len(wanted)))
+		}
+		for i, start := range v.Offsets[:c.n] {
+			from, to := substringBounds(int(v.Offsets[i+1]-start), positions.at(i), lengths.at(i))
+			cut.Offsets[2*i], cut.Offsets[2*i+1] = start+int32(from), start+int32(to)
+		}
+		c.out.AppendRows(&cut, wanted[:c.n])
+	}
+}
+
+// substringBounds returns which of count characters a substring has.
+func substringBounds(count int, position, length int32) (from, to int) {
+	if from = int(position); from > 0 {
+		from--
+	} else if from < 0 {
+		from += count
+	}
+	to = min(max(from+int(length), 0), count)
+	return min(max(from, 0), to), to
+}
+
+func substringOfCharacters(c *Call, in *texts, positions, lengths operand[int32]) {
 	allBytes := bytewise(c.args[0])
 	eachText(c, func(dst []byte, i int) []byte {
-		s, from := in.at(i), int(positions.at(i))
+		s := in.at(i)
 		count := len(s)
 		if !allBytes {
 			count = characters(s)
 		}
-		if from > 0 {
-			from--
-		} else if from < 0 {
-			from += count
-		}
-		from, to := max(from, 0), min(from+int(lengths.at(i)), count)
-		switch {
-		case from >= to:
-			return dst
-		case count == len(s):
+		from, to := substringBounds(count, positions.at(i), lengths.at(i))
+		if count == len(s) {
 			return append(dst, s[from:to]...)
 		}
 		s = s[skip(s, from):]
@@ -221,6 +246,12 @@ func Join(c *Call) {
 // Replace takes a string, what to look for, and what to put in its place.
 func Replace(c *Call) {
 	in, olds, news := textsOf(c.args[0]), textsOf(c.args[1]), textsOf(c.args[2])
+	if v := c.args[0]; v.Dict == nil && in.mask != 0 && olds.mask|news.mask == 0 {
+		if old, with := olds.at(0), news.at(0); len(old) > 0 && len(contents(v))*max(len(with)-len(old), 1) <= maxText {
+			replaceThroughout(c.out, v, old, with)
+			return
+		}
+	}
 	eachText(c, func(dst []byte, i int) []byte {
 		s, old, with := in.at(i), olds.at(i), news.at(i)
 		if len(old) == 0 {
@@ -235,6 +266,25 @@ func Replace(c *Call) {
 		}
 		return append(dst, s...)
 	})
+}
+
+// replaceThroughout copies what lies between two matches at once, however many rows that is.
+func replaceThroughout(out, v *column.Vector, old, with []byte) {
+	data, offsets := out.Data, column.Resize(out.Offsets, v.Len+1)
+	copied, ended := int(v.Offsets[0]), 0
+	endRows := func(upTo int) {
+		for ; ended < upTo; ended++ {
+			offsets[ended+1] = v.Offsets[ended+1] + int32(len(data)-copied)
+		}
+	}
+	for row, at := range v.Occurrences(old) {
+		endRows(row)
+		if data, copied = append(data, v.Data[copied:at]...), at+len(old); len(with) > 0 {
+			data = append(data, with...)
+		}
+	}
+	endRows(v.Len)
+	out.Data, out.Offsets = append(data, v.Data[copied:v.Offsets[v.Len]]...), offsets
 }
 
 // Position gives the character, from 1, at which the second string starts in the first, or 0.

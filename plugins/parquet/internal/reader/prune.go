@@ -177,6 +177,7 @@ func (c *condition) testBounds() verdict {
 		return verdictOf(c.outcomes(0), wanted)
 	}
 	switch {
+	case c.Op == sdk.Contains: // bounds say nothing of it
 	case c.Op == sdk.StartsWith:
 		prefix, least := c.Values.Bytes(0), c.bounds.Bytes(0)
 		if c.outcomes(0) == column.Less || slices.Compare(least[:min(len(least), len(prefix))], prefix) > 0 {

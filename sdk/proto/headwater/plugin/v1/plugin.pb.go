@@ -941,7 +941,7 @@ func (x *Scan) GetParallelism() int64 {
 
 type Filter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One of =, <>, <, <=, >, >=, IN, NOT IN, STARTS WITH, IS NULL, IS NOT NULL, AND and OR.
+	// One of =, <>, <, <=, >, >=, IN, NOT IN, STARTS WITH, CONTAINS, IS NULL, IS NOT NULL, AND and OR.
 	Op     string `protobuf:"bytes,1,opt,name=op" json:"op,omitempty"`
 	Column string `protobuf:"bytes,2,opt,name=column" json:"column,omitempty"`
 	// An Arrow IPC stream of one column, if the test takes values.
