@@ -26,7 +26,7 @@ type Writer struct {
 	null   string
 	end    string
 	cellOf func(v *column.Vector) cell
-	cells  []cell
+	fields []field
 }
 
 // Write writes the rows of b, which has the writer's schema.
@@ -34,25 +34,23 @@ func (w *Writer) Write(b *column.Batch) error {
 	if b.Len == 0 {
 		return w.flush(w.buf)
 	}
-	w.cells = w.cells[:0]
-	for _, v := range b.Columns {
-		w.cells = append(w.cells, orNull(v, w.null, w.cellOf(v)))
+	w.fields = column.Resize(w.fields, len(b.Columns))
+	for i, v := range b.Columns {
+		w.fields[i].start(w.before[i], orNull(v, w.null, w.cellOf(v)))
 	}
 	buf := w.buf
-	for row := range b.Len {
-		for i, cell := range w.cells {
-			if before := w.before[i]; len(before) == 1 {
-				buf = append(buf, before[0])
-			} else {
-				buf = append(buf, before...)
-			}
-			buf = cell(buf, row)
+	for first := 0; first < b.Len; first += blockRows {
+		rows := min(blockRows, b.Len-first)
+		for i := range w.fields {
+			w.fields[i].spell(first, rows)
 		}
-		if buf = append(buf, w.end...); len(buf) >= flushSize {
-			if err := w.flush(buf); err != nil {
-				return err
+		for row := range rows {
+			if buf = append(appendFields(buf, w.fields, first, row), w.end...); len(buf) >= flushSize {
+				if err := w.flush(buf); err != nil {
+					return err
+				}
+				buf = w.buf
 			}
-			buf = w.buf
 		}
 	}
 	return w.flush(buf)
