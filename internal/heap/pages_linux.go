@@ -52,7 +52,7 @@ func Grown(from, to uintptr) {
 }
 
 func advise(from, to, advice uintptr) bool {
-	_, _, errno := unix.RawSyscall(unix.SYS_MADVISE, from, to-from, advice)
+	_, _, errno := unix.Syscall(unix.SYS_MADVISE, from, to-from, advice)
 	return errno == 0
 }
 

@@ -16,6 +16,20 @@ func Prefetch(values []byte, width int, rows []int32) {
 	}
 }
 
+// PrefetchRange starts loading the first two kilobytes of data. The processor keeps ahead of the rest.
+func PrefetchRange(data []byte) {
+	if lines := min((len(data)+63)/64, len(counting)); lines > 0 {
+		prefetch(data, 64, counting[:lines])
+	}
+}
+
+var counting = func() (numbers [32]int32) {
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
+}()
+
 // ahead yields rows in runs, with where each starts, having prefetched the next.
 func ahead(values []byte, width int, rows []int32) iter.Seq2[int, []int32] {
 	return func(yield func(int, []int32) bool) {

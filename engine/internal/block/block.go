@@ -4,7 +4,6 @@
 package block
 
 import (
-	"errors"
 	"os"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -37,22 +36,9 @@ type Block struct {
 	Buckets int
 	Rows    int64
 
-	runs     []*run    // the older rows, encoded
-	segments []segment // the newer rows
-	held     int64     // bytes in memory
-}
-
-// A segment is a batch ordered by bucket: bucket first+i is rows
-// [bounds[i], bounds[i+1]).
-type segment struct {
-	batch  *column.Batch
-	first  int
-	bounds []int32
-}
-
-func (s segment) rows(from, to int) (int, int) {
-	last := len(s.bounds) - 1
-	return int(s.bounds[min(max(from-s.first, 0), last)]), int(s.bounds[min(max(to-s.first, 0), last)])
+	runs     []*run     // the older rows, encoded
+	segments []*segment // the newer rows
+	held     int64      // bytes in memory
 }
 
 // Held returns the bytes of memory that the block takes.
@@ -74,73 +60,4 @@ func (b *Block) removeFiles() {
 			_ = os.Remove(r.path) // the store's folder goes in the end anyway
 		}
 	}
-}
-
-// A Reader joins the small pieces of many blocks into batches of a good size.
-type Reader struct {
-	pending *column.Batch
-	buffers runBuffers
-}
-
-// ErrDamaged says that a block's file is gone, or is not what was written.
-var ErrDamaged = errors.New("a spilled block is missing or damaged")
-
-// Read emits buckets [from, to) of b. The rows of one bucket come in the order
-// that they were written. Some may be kept back until Flush.
-func (r *Reader) Read(b *Block, from, to int, emit Emit) error {
-	if r.pending == nil || !r.pending.Schema.Equal(b.Schema) {
-		r.pending = column.NewBatch(b.Schema)
-	}
-	for _, run := range b.runs {
-		err := run.read(b.Schema, from, to, &r.buffers, func(batch *column.Batch) error { return r.add(batch, 0, batch.Len, emit) })
-		if err != nil {
-			return err
-		}
-	}
-	for _, s := range b.segments {
-		first, end := s.rows(from, to)
-		if err := r.add(s.batch, first, end, emit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Reader) add(b *column.Batch, from, to int, emit Emit) error {
-	if from == to {
-		return nil
-	}
-	if to-from < BatchRows/4 && to-from < b.Len || b.Len < BatchRows/4 && !Full(b) {
-		if r.pending.AppendRange(b, from, to); Full(r.pending) {
-			return r.Flush(emit)
-		}
-		return nil
-	}
-	if err := r.Flush(emit); err != nil {
-		return err
-	}
-	for ; to-from > 2*BatchRows; from += BatchRows {
-		if err := emit(b.Slice(from, from+BatchRows)); err != nil {
-			return err
-		}
-	}
-	return emit(b.Slice(from, to))
-}
-
-// Flush emits the rows that Read kept back.
-func (r *Reader) Flush(emit Emit) error {
-	if r.pending == nil || r.pending.Len == 0 {
-		return nil
-	}
-	defer r.pending.Reset()
-	return emit(r.pending)
-}
-
-// Read emits buckets [from, to) of b.
-func (b *Block) Read(from, to int, emit Emit) error {
-	var r Reader
-	if err := r.Read(b, from, to, emit); err != nil {
-		return err
-	}
-	return r.Flush(emit)
 }

@@ -34,6 +34,7 @@ type Writer struct {
 	pending *column.Batch
 	buckets []int32
 	order   []int32
+	scratch column.Vector
 
 	dictionaries map[*column.Vector]bool // those already counted
 	// Sizes has about how many bytes went into each bucket.
@@ -65,7 +66,9 @@ func (w *Writer) Append(b *column.Batch) error {
 
 // AppendTo adds rows to one bucket. It does not mix with the other ways to add.
 func (w *Writer) AppendTo(bucket int, b *column.Batch) error {
-	return w.add(segment{b.Clone(), bucket, []int32{0, int32(b.Len)}})
+	s := newSegment(b, nil, nil)
+	s.first, s.bounds = bucket, []int32{0, int32(b.Len)}
+	return w.add(s)
 }
 
 const (
@@ -101,29 +104,31 @@ func (w *Writer) cut() error {
 }
 
 // arrange copies b in order of bucket.
-func (w *Writer) arrange(b *column.Batch, buckets []int32) segment {
+func (w *Writer) arrange(b *column.Batch, buckets []int32) *segment {
 	var bounds []int32
 	bounds, w.order = keys.Arrange(nil, w.order, buckets, w.block.Buckets)
-	return segment{column.NewBatch(b.Schema).Take(b, w.order), 0, bounds}
+	s := newSegment(b, w.order, &w.scratch)
+	s.bounds = bounds
+	return s
 }
 
 // vectorOverhead is about what an empty vector takes.
 const vectorOverhead = 200
 
-func (w *Writer) add(s segment) error {
+func (w *Writer) add(s *segment) error {
 	if s.batch.Len == 0 {
 		return nil
 	}
-	size := int64(s.batch.Size())
+	size := int64(s.held())
 	for i, end := range s.bounds[1:] {
 		rows := int64(end - s.bounds[i])
-		w.Sizes[s.first+i] += max(rows*size/int64(s.batch.Len), min(rows, 1))
+		w.Sizes[s.first+i] += max(rows*int64(s.size)/int64(s.batch.Len), min(rows, 1))
 	}
 	w.block.Rows += int64(s.batch.Len)
 	if w.level.Compressed {
 		var data bytes.Buffer
 		r := &run{compressed: true}
-		if err := r.encode(&data, &Block{Schema: w.block.Schema, Buckets: w.block.Buckets, segments: []segment{s}}); err != nil {
+		if err := r.encode(&data, &Block{Schema: w.block.Schema, Buckets: w.block.Buckets, segments: []*segment{s}}); err != nil {
 			return err
 		}
 		r.data = bytes.Clone(data.Bytes())

@@ -4,7 +4,7 @@ import "golang.org/x/sys/cpu"
 
 func supported() bool {
 	x := &cpu.X86
-	return x.HasAVX512BW && x.HasAVX512VL && x.HasAVX512DQ && x.HasAVX512VPOPCNTDQ && x.HasBMI1
+	return x.HasAVX512BW && x.HasAVX512VL && x.HasAVX512DQ && x.HasAVX512VPOPCNTDQ && x.HasAVX512VBMI2 && x.HasBMI1
 }
 
 //go:noescape
@@ -33,3 +33,12 @@ func probe(ids, places []int32, table []Slot, lows []uint64, highs []uint32)
 
 //go:noescape
 func shiftIn(lows []uint64, highs []uint32, codes []uint64, width uint) (long bool)
+
+//go:noescape
+func differing(data []byte, first *[register]byte) uint64
+
+//go:noescape
+func pack(packed, data []byte, varies uint64)
+
+//go:noescape
+func unpack(out, packed []byte, varies uint64, first *[register]byte)

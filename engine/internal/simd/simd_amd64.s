@@ -261,3 +261,61 @@ loop:
 	SETNE      long+80(FP)
 	VZEROUPPER
 	RET
+
+// func differing(data []byte, first *[64]byte) uint64
+TEXT ·differing(SB), NOSPLIT, $0-40
+	MOVQ      data_base+0(FP), SI
+	START(data_len+8(FP))
+	MOVQ      first+24(FP), AX
+	VMOVDQU64 (AX), Z1
+	VPXORD    Z0, Z0, Z0
+
+loop:
+	VPTERNLOGD $0xf6, (SI)(BX*1), Z1, Z0 // Z0 |= Z1 ^ data
+	NEXT(64, loop)
+	VPTESTMB   Z0, Z0, K1
+	KMOVQ      K1, AX
+	MOVQ       AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func pack(packed, data []byte, varies uint64)
+TEXT ·pack(SB), NOSPLIT, $0-56
+	MOVQ    packed_base+0(FP), DI
+	MOVQ    data_base+24(FP), SI
+	START(data_len+32(FP))
+	MOVQ    varies+48(FP), DX
+	KMOVQ   DX, K1
+	POPCNTQ DX, DX
+
+loop:
+	VMOVDQU64   (SI)(BX*1), Z0
+	VPCOMPRESSB Z0, K1, Z0
+	VMOVDQU64   Z0, (DI)
+	ADDQ        DX, DI
+	NEXT(64, loop)
+	VZEROUPPER
+	RET
+
+// func unpack(out, packed []byte, varies uint64, first *[64]byte)
+//
+// It rounds the length of out up to whole registers.
+TEXT ·unpack(SB), NOSPLIT, $0-64
+	MOVQ      out_base+0(FP), DI
+	START(out_len+8(FP))
+	MOVQ      packed_base+24(FP), SI
+	MOVQ      varies+48(FP), DX
+	KMOVQ     DX, K1
+	POPCNTQ   DX, DX
+	MOVQ      first+56(FP), AX
+	VMOVDQU64 (AX), Z1
+
+loop:
+	VMOVDQU64 (SI), Z0
+	VMOVDQA64 Z1, Z2
+	VPEXPANDB Z0, K1, Z2
+	VMOVDQU64 Z2, (DI)(BX*1)
+	ADDQ      DX, SI
+	NEXT(64, loop)
+	VZEROUPPER
+	RET

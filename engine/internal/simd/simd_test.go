@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -59,6 +60,19 @@ var kernels = map[string]func(r *rand.Rand, n int) []any{
 		ids, places := make([]int32, n), draw(n, func() int32 { return Line * r.Int32N(16) })
 		Probe(ids, places, table, draw(n, low), draw(n, high))
 		return []any{ids, places}
+	},
+	"Packing": func(r *rand.Rand, n int) []any {
+		width, fixed := 1<<r.IntN(6), r.Uint32()
+		data := draw((n+1)*width, func() byte { return byte(r.IntN(40) / 39) })
+		for i := range data {
+			data[i] |= byte(fixed >> (i % width) & 1)
+		}
+		p, from := PackingOf(data, width), r.IntN(n+1)
+		packed := p.Pack(data)
+		if !bytes.Equal(p.Unpack(nil, packed, from, n+1), data[from*width:]) {
+			panic("unpacking gave other values")
+		}
+		return []any{p, packed[:(n+1)*p.Width()]}
 	},
 	"ShiftIn": func(r *rand.Rand, n int) []any {
 		width, over := 1+r.UintN(63), r.UintN(2)
