@@ -28,9 +28,14 @@ func TestPersistAtEveryLevel(t *testing.T) {
 	}
 }
 
+// noise is like ints, but its values take all of their eight bytes in a block.
+func (r *rig) noise(name string, n, partitions int) engine.Dataset[int] {
+	return engine.Map(r.ints("", n, partitions), func(i int) int { return i * 0x1e3779b97f4a7c15 }).Named(name)
+}
+
 func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 	r := newRig(t, engine.Options{Memory: engine.MinMemory})
-	cache := func(name string) engine.Dataset[int] { return r.ints(name, 50_000, 1).Persist(engine.Memory) }
+	cache := func(name string) engine.Dataset[int] { return r.noise(name, 50_000, 1).Persist(engine.Memory) }
 	a, b, c := cache("a"), cache("b"), cache("c")
 	for _, d := range []engine.Dataset[int]{a, b, a, c, a, b} {
 		r.count(d)
@@ -41,20 +46,20 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 
 func TestWhatDoesNotFitIsReportedOrSpilled(t *testing.T) {
 	r := newRig(t, engine.Options{Memory: engine.MinMemory, Parallelism: 1})
-	dropped, spilled := r.ints("dropped", 300_000, 3).Persist(engine.Memory), r.ints("spilled", 300_000, 3).Persist(engine.MemoryAndDisk)
+	dropped, spilled := r.noise("dropped", 300_000, 3).Persist(engine.Memory), r.noise("spilled", 300_000, 3).Persist(engine.MemoryAndDisk)
 	r.count(dropped)
 	same(t, "rows", r.count(dropped), 300_000)
 	r.worked("dropped", 5, 1)
 	same(t, "not cached", r.Datasets["dropped"].NotCached, 4)
 	r.count(spilled)
-	same(t, "rows", must(spilled.Collect(t.Context()))(t), upTo(300_000))
+	same(t, "rows", must(spilled.Collect(t.Context()))(t), must(dropped.Collect(t.Context()))(t))
 	r.worked("spilled", 3, 3)
 	same(t, "spilled", r.SpilledBytes > 0, true)
 }
 
 func TestExecutionTakesFromTheCacheAndThenSpills(t *testing.T) {
 	r := newRig(t, engine.Options{Memory: engine.MinMemory})
-	cached := r.ints("cached", 100_000, 1).Persist(engine.Memory)
+	cached := r.noise("cached", 100_000, 1).Persist(engine.Memory)
 	r.count(cached)
 	// One key holds half of the rows.
 	skewed := engine.Map(r.ints("", 400_000, 4), func(i int) engine.Pair[int, int] { return engine.KV(i*(i%2), i) })

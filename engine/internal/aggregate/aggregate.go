@@ -77,6 +77,14 @@ func (g *Grouping) Size() int {
 	return size
 }
 
+// Reserve makes room for the keys of about n groups, like those so far.
+func (g *Grouping) Reserve(n int) {
+	g.table.Reserve(n)
+	for _, v := range g.keys.Columns {
+		v.Reserve(n)
+	}
+}
+
 // Add folds n rows, given as the key columns and then each function's argument.
 func (g *Grouping) Add(n int, columns []*column.Vector) error {
 	return g.fold(g.assign(n, columns), columns, Accumulator.Add)

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"encoding/gob"
 	"fmt"
 	"math"
@@ -250,10 +251,15 @@ func (a *adder) States(from, to int) (*column.Vector, error) {
 	} else if err := a.wideStates(exact, from, to); err != nil {
 		return nil, err
 	}
-	for g := from; g < to && (len(a.empty) > 0 || used < to); g++ {
-		if g >= used || g < len(a.empty) && a.empty[g] {
-			out.SetNull(g - from)
+	for g := max(from, used); g < to; g++ {
+		out.SetNull(g - from)
+	}
+	for g, end := from, min(to, len(a.empty)); g < end; g++ {
+		found := bytes.IndexByte(column.Cast[byte](a.empty[g:end]), 1)
+		if g += found; found < 0 {
+			break
 		}
+		out.SetNull(g - from)
 	}
 	return out, nil
 }

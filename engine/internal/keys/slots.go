@@ -127,6 +127,7 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 		}
 		column.Prefetch(column.Cast[byte](table), slotSize, next[:len(f.rows)])
 	}
+	added, count := f.rows[:0], int32(t.count)
 	for _, i := range f.rows {
 		low, high, row := lows[i], highs[i], first+int(i)
 		at := int(places[i]) & mask
@@ -136,15 +137,20 @@ func (t *slots) lookUpChunk(ids []int32, f *fingerprints, first int, fresh *[]in
 				break
 			}
 		}
-		if table[at].ID == 0 && fresh != nil {
-			if high == isLong {
-				high += t.keep(f.long.Bytes(row))
-			}
-			t.count++
-			table[at] = simd.Slot{Low: low, High: high, ID: int32(t.count)}
-			*fresh = append(*fresh, int32(row))
+		if id := table[at].ID; id != 0 || fresh == nil {
+			ids[i] = id - 1
+			continue
 		}
-		ids[i] = table[at].ID - 1
+		if high == isLong {
+			high += t.keep(f.long.Bytes(row))
+		}
+		ids[i], table[at] = count, simd.Slot{Low: low, High: high, ID: count + 1}
+		added = added[:len(added)+1]
+		added[len(added)-1] = int32(row)
+		count++
+	}
+	if fresh != nil {
+		t.count, *fresh = int(count), append(*fresh, added...)
 	}
 	f.sifting = t.bloom != nil && mostlyMissing(ids)
 }

@@ -34,7 +34,7 @@ func (t *Table) Size() int {
 // Reserve makes room for about n keys, if they have proved to need a hash table.
 func (t *Table) Reserve(n int) {
 	if s := &t.slots; s.count > 0 && n > s.count {
-		s.long = slices.Grow(s.long, len(s.long)/s.count*(n-s.count))
+		s.long = column.Resize(s.long, (len(s.long)+s.count-1)/s.count*n)[:len(s.long)]
 		s.reserve(n - s.count)
 	}
 }

@@ -120,7 +120,10 @@ func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit
 		if keys > 2*firstGuess && lately < 0.75 {
 			expected = 0
 		}
-		if fits && !inRuns && keys <= expected/2 && float64(g.Size())+(keys-groups)*each <= maxPartialBytes {
+		if size := float64(g.Size()) + (keys-groups)*each; fits && !inRuns && keys <= expected/2 && size <= maxPartialBytes {
+			if keys == firstGuess && size < float64(g.c.Memory.Limit()/2) {
+				g.Reserve(int(keys * 1.1))
+			}
 			return nil
 		}
 		worthwhile, rows = g.keys == 0 || overall <= worthwhileShare, 0

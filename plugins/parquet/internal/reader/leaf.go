@@ -55,9 +55,9 @@ type leaf struct {
 
 // scratch is the space that the leaves of a scan share, one call at a time.
 type scratch struct {
-	indices, pickedIndices, picks []int32
-	valid, part                   column.Bitmap
-	prefixes, lengths             []byte
+	indices, pickedIndices, picks, before []int32
+	valid, part, picked                   column.Bitmap
+	prefixes, lengths                     []byte
 }
 
 func (s *scratch) pick(indices, picks []int32) []int32 {
@@ -198,17 +198,22 @@ func (l *leaf) noteNulls(at, total, n int, picks []int32) []int32 {
 	}
 	s.part = s.part.Resize(n + 63)
 	s.part.Copy(0, l.pageValid, l.at, n)
-	s.valid.Gather(at, s.part, picks)
-	words, word, before, kept := column.Cast[uint64](s.part), 0, 0, 0
-	for _, row := range picks {
-		for ; word < int(row>>6); word++ {
-			before += bits.OnesCount64(words[word])
-		}
-		upTo := words[word] << (^row & 63)
-		picks[kept] = int32(before + bits.OnesCount64(upTo<<1))
-		kept += int(upTo >> 63)
+	s.picked = s.picked.Gather(0, s.part, picks)
+	s.valid.Copy(at, s.picked, 0, len(picks))
+	if s.indices = s.picked.Rows(s.indices, len(picks)); len(s.indices) == 0 {
+		return picks[:0]
 	}
-	return picks[:kept]
+	picks = append(picks[:0], s.pick(picks, s.indices)...)
+	words, total := column.Cast[uint64](s.part), 0
+	s.before = column.Resize(s.before, len(words))
+	for i, word := range words {
+		s.before[i], total = int32(total), total+bits.OnesCount64(word)
+	}
+	before := s.before
+	for i, row := range picks {
+		picks[i] = before[row>>6] + int32(bits.OnesCount64(words[row>>6]&(1<<(row&63)-1)))
+	}
+	return picks
 }
 
 // readNested appends to dst the leaf's part of n rows from first on, and keeps their levels.
