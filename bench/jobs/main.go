@@ -2,7 +2,7 @@
 // answer as CSV. One that times itself ends stderr with its seconds.
 //
 //	jobs expressions|functions|second-pass SALES
-//	jobs plugin|in-process ROWS
+//	jobs plugin|in-process SALES|numbers://ROWS
 package main
 
 import (
@@ -29,7 +29,7 @@ var jobs = map[string]func(ctx context.Context, e *engine.Engine, argument strin
 func main() {
 	engine.Init(append(plugins.Bundled(), sdk.Plugin{Name: "numbers", Schemes: []string{"numbers"}, Source: numbers{}})...)
 	if len(os.Args) != 3 || jobs[os.Args[1]] == nil {
-		log.Fatal("usage: jobs expressions|functions|second-pass SALES, or jobs plugin|in-process ROWS")
+		log.Fatal("usage: jobs expressions|functions|second-pass SALES, or jobs plugin|in-process SALES|numbers://ROWS")
 	}
 	e, err := engine.New(engine.Options{})
 	if err == nil {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from polars import col
 
-from ..case import Case, Command, Rows, Site, Target, Versus
+from ..case import Case, Command, Rows, Site, Table, Target, Versus
 from ..tables import BOOKS, LINKS, SALES
 from .text import WORD_COUNT
 
@@ -26,6 +26,13 @@ def scala(function: str, table: str) -> Callable[["SparkSession", Site], Rows]:
         return [line.split(",") for line in lines.splitlines()]
 
     return run
+
+
+def boundary(name: str, tables: list[Table], url: str, sql: str) -> list[Case]:
+    """Sums some columns of a source through the plugin boundary, and then without it."""
+    plugin = Case(f"{name}-plugin", tables, Command("bench/jobs", f"plugin {url}", times_itself=True), sql, raced=False)
+    direct = Command("bench/jobs", f"in-process {url}", times_itself=True)
+    return [plugin, replace(plugin, name=f"{name}-in-process", headwater=direct, versus=Versus(plugin.name, BOUNDARY))]
 
 
 BY_PRODUCT = Case(
@@ -68,13 +75,6 @@ CASES = [
         spark=scala("pageRank", "links"),
         against_spark=RDD,
     ),
-    Case("source-plugin", [], Command("bench/jobs", "plugin $rows", times_itself=True), NUMBERS, raced=False),
-    Case(
-        "source-in-process",
-        [],
-        Command("bench/jobs", "in-process $rows", times_itself=True),
-        NUMBERS,
-        raced=False,
-        versus=Versus("source-plugin", BOUNDARY),
-    ),
+    *boundary("source", [], "numbers://$rows", NUMBERS),
+    *boundary("parquet", [SALES], "$sales", "SELECT sum(id), sum(customer) FROM sales"),
 ]
