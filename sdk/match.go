@@ -2,35 +2,9 @@ package sdk
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/headwater/headwater/sdk/column"
 )
-
-var comparisons = map[FilterOp]column.Comparison{
-	Equal: column.Equal, NotEqual: column.NotEqual,
-	Less: column.Less, LessOrEqual: column.LessOrEqual,
-	Greater: column.Greater, GreaterOrEqual: column.GreaterOrEqual,
-}
-
-// Comparison returns the comparison that op makes, if it is one.
-func (op FilterOp) Comparison() (column.Comparison, bool) {
-	c, ok := comparisons[op]
-	return c, ok
-}
-
-// Columns returns the columns that f reads, each once.
-func (f Filter) Columns() []string {
-	if len(f.Operands) == 0 {
-		return []string{f.Column}
-	}
-	var names []string
-	for _, operand := range f.Operands {
-		names = append(names, operand.Columns()...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
 
 // A Matcher returns a bitmap of the rows of b that pass a [Filter], valid until
 // its next call. The batch has the filter's columns, under their names. A

@@ -58,14 +58,6 @@ type Option struct {
 	field reflect.Value
 }
 
-// DescribeOptions lists the options that part declares, if it is [Configurable].
-func DescribeOptions(part any) []Option {
-	if c, ok := part.(Configurable); ok {
-		return declared(c.Options())
-	}
-	return nil
-}
-
 func declared(into any) []Option {
 	var options []Option
 	if several, ok := into.([]any); ok {
@@ -127,6 +119,18 @@ func (o Options) Decode(into any) error {
 		}
 	}
 	return Permanent(errors.Join(errs...))
+}
+
+// Check reports whether text suits the option's Type and OneOf. Its error never
+// holds a secret.
+func (o Option) Check(text string) error {
+	o.field = reflect.ValueOf(new(string)).Elem()
+	for _, field := range []any{new(bool), new(int64), new(float64), new(time.Duration), new(Size)} {
+		if value := reflect.ValueOf(field).Elem(); typeName(value.Type()) == o.Type {
+			o.field = value
+		}
+	}
+	return o.set(text)
 }
 
 func (o Option) set(text string) error {

@@ -2,8 +2,6 @@ package sdk
 
 import (
 	"context"
-	"reflect"
-	"time"
 
 	"github.com/headwater/headwater/internal/transport"
 	pb "github.com/headwater/headwater/sdk/proto/headwater/plugin/v1"
@@ -22,7 +20,8 @@ func (s pluginServer) Status(context.Context, *pb.StatusRequest) (*pb.StatusResp
 	return &pb.StatusResponse{Computes: s.computes.Load()}, nil
 }
 
-// Describe returns what the plugin tells the engine about itself.
+// Describe returns what the plugin tells the engine about itself. The engine and
+// [Serve] call it; an author has no need to.
 func (p Plugin) Describe() *pb.DescribeResponse {
 	description := &pb.DescribeResponse{
 		Name: p.Name, Version: p.Version, Summary: p.Summary, Schemes: p.Schemes,
@@ -44,22 +43,14 @@ func describePart(part any) *pb.Part {
 	described := new(pb.Part)
 	_, described.Locates = part.(Locator)
 	_, described.Releases = part.(Releaser)
-	for _, o := range DescribeOptions(part) {
+	configurable, ok := part.(Configurable)
+	if !ok {
+		return described
+	}
+	for _, o := range declared(configurable.Options()) {
 		described.Options = append(described.Options, &pb.Option{
 			Name: o.Name, Type: o.Type, DefaultValue: o.Default, Help: o.Help, OneOf: o.OneOf, Required: o.Required, Secret: o.Secret,
 		})
 	}
 	return described
-}
-
-// Check reports whether text suits the option's Type and OneOf. Its error never
-// holds a secret.
-func (o Option) Check(text string) error {
-	o.field = reflect.ValueOf(new(string)).Elem()
-	for _, field := range []any{new(bool), new(int64), new(float64), new(time.Duration), new(Size)} {
-		if value := reflect.ValueOf(field).Elem(); typeName(value.Type()) == o.Type {
-			o.field = value
-		}
-	}
-	return o.set(text)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -47,8 +48,17 @@ func logicalSchema(message []byte) (*arrow.Schema, error) {
 	return column.LogicalSchema(schema)
 }
 
+// unknown reports whether any part of a filter is a test from a later version of the protocol.
+func unknown(m *pb.Filter) bool {
+	return !slices.Contains(filterOps, FilterOp(m.Op)) || slices.ContainsFunc(m.Operands, unknown)
+}
+
+// filtersFrom leaves out the unknown filters, which no source could be trusted to refuse.
 func filtersFrom(messages []*pb.Filter) (filters []Filter, err error) {
 	for _, m := range messages {
+		if unknown(m) {
+			continue
+		}
 		f := Filter{Op: FilterOp(m.Op), Column: m.Column}
 		if f.Operands, err = filtersFrom(m.Operands); err == nil && len(m.Values) > 0 {
 			f.Values, err = transport.UnmarshalVector(m.Values)
@@ -105,6 +115,11 @@ func (s sourceServer) GetPartitions(ctx context.Context, request *pb.GetPartitio
 	}
 	for _, pushdown := range plan.Filters {
 		response.Filters = append(response.Filters, pb.Pushdown(pushdown))
+	}
+	for i, m := range request.Scan.Filters {
+		if unknown(m) && i < len(response.Filters) {
+			response.Filters = slices.Insert(response.Filters, i, pb.Pushdown(Unapplied))
+		}
 	}
 	return response, nil
 }

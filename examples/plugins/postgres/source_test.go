@@ -58,6 +58,14 @@ func TestPostgres(t *testing.T) {
 		}
 	})
 
+	t.Run("a search is the server's, and has no wildcards", func(t *testing.T) {
+		rows := engine.Read[engine.Row](t.Context(), e, orders).Where("contains(`na\"me`, '%')")
+		plan, _ := rows.Explain(t.Context())
+		if n, err := rows.Count(t.Context()); n != 43 || err != nil || !strings.Contains(plan, "filters: ") || strings.Contains(plan, "Filter") {
+			t.Errorf("%d rows, %v\n%s", n, err, plan)
+		}
+	})
+
 	t.Run("null keys", func(t *testing.T) {
 		orders.MinPartitions = 5
 		if n, err := engine.Read[engine.Row](t.Context(), e, orders).Where("`the key` IS NULL").Count(t.Context()); n != 6 || err != nil {

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from ._source import PermanentError, Scan
+from ._values import to_array
 
 _MAX_DELAY = 0.05  # about the longest that a row waits for others, in seconds
 _BATCH_ROWS = 4096
@@ -110,11 +111,7 @@ def _from_rows(rows: list[Any], schema: pa.Schema, fields: list[pa.Field]) -> pa
     for field in fields:
         values = list(map(itemgetter(schema.get_field_index(field.name)), rows))
         try:
-            # Given an integer type outright, pyarrow would drop a float's fraction.
-            if pa.types.is_signed_integer(field.type):
-                columns.append(pa.array(values).cast(field.type))
-            else:
-                columns.append(pa.array(values, field.type))
+            columns.append(to_array(values, field.type))
         except (pa.ArrowException, TypeError, OverflowError) as error:
             raise PermanentError(f"column {field.name} is {field.type}: {error}") from None
     return _batch(columns, fields, len(rows))

@@ -23,11 +23,15 @@ from google.protobuf.wrappers_pb2 import BytesValue, Int32Value
 from . import _options
 from . import plugin_pb2 as pb
 from ._batches import batches
-from ._source import Filter, PermanentError, RetryAfterError, Scan, Source
+from ._source import Filter, PermanentError, Pushdown, RetryAfterError, Scan, Source
 
 _PROTOCOL_VERSION = 1
 _LIFELINE = 3
 _CHUNK = 1 << 20
+_FILTER_OPS = {
+    *("=", "<>", "<", "<=", ">", ">=", "IN", "NOT IN"),
+    *("STARTS WITH", "CONTAINS", "IS NULL", "IS NOT NULL", "AND", "OR"),
+}
 _PERMANENT = {
     PermanentError: grpc.StatusCode.INVALID_ARGUMENT,
     FileNotFoundError: grpc.StatusCode.NOT_FOUND,
@@ -64,6 +68,11 @@ def _reported(context: grpc.ServicerContext) -> Iterator[None]:
         context.abort(grpc.StatusCode.UNKNOWN, message)
 
 
+def _known(message: pb.Filter) -> bool:
+    """A source is not offered a test from a later version of the protocol."""
+    return message.op in _FILTER_OPS and all(map(_known, message.operands))
+
+
 def _filter(message: pb.Filter) -> Filter:
     values = pa.ipc.open_stream(message.values).read_all()[0].to_pylist() if message.values else []
     return Filter(message.op, message.column, values, [_filter(f) for f in message.operands])
@@ -76,7 +85,7 @@ def _scan(message: pb.Scan) -> Scan:
         schema=schema,
         # The engine fills in input_file_name().
         columns=[name for name in message.columns if name in schema.names],
-        filters=[_filter(f) for f in message.filters],
+        filters=[_filter(f) for f in message.filters if _known(f)],
         limit=message.limit,
         partitions=message.min_partitions or max(message.parallelism, 1),
     )
@@ -102,6 +111,9 @@ class _Services:
         answers = [source.pushdown(f) for f in scan.filters]
         taken = [f for f, answer in zip(scan.filters, answers, strict=True) if answer]
         partitions = source.partitions(dataclasses.replace(scan, filters=taken))
+        for i, offered in enumerate(request.scan.filters):
+            if not _known(offered):
+                answers.insert(i, Pushdown.UNAPPLIED)
         return pb.GetPartitionsResponse(
             partitions=[pb.Partition(spec=pickle.dumps(p)) for p in partitions],
             filters=[pb.Pushdown.Name(answer) for answer in answers],
