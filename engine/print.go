@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"golang.org/x/term"
 
 	"github.com/headwater/headwater/engine/internal/table"
@@ -44,8 +42,7 @@ func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
 	case "jsonl":
 		p = newLinePrinter(w, schema, d.engine.worker.Cores, func(w io.Writer, _ bool) *rowtext.Writer { return rowtext.NewJSONLWriter(w, schema) })
 	case "arrow":
-		buffered := bufio.NewWriterSize(w, 1<<16)
-		p = arrowPrinter{ipc.NewWriter(buffered, ipc.WithSchema(schema)), buffered}
+		p = newArrowPrinter(w, schema)
 	default:
 		return &RequestError{Message: fmt.Sprintf("unknown output %s; %s", format, suggest.Hint(format, PrintFormats))}
 	}
@@ -56,25 +53,6 @@ func (d dataset) Print(ctx context.Context, w io.Writer, format string) error {
 		return err
 	}
 	return p.Close()
-}
-
-type arrowPrinter struct {
-	stream   *ipc.Writer
-	buffered *bufio.Writer
-}
-
-func (p arrowPrinter) Write(b *column.Batch) error {
-	if err := p.stream.Write(b.Record()); err != nil {
-		return err
-	}
-	return p.buffered.Flush()
-}
-
-func (p arrowPrinter) Close() error {
-	if err := p.stream.Close(); err != nil {
-		return err
-	}
-	return p.buffered.Flush()
 }
 
 // Harmless returns text with escapes for its control characters, as a printed
