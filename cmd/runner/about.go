@@ -9,8 +9,14 @@ import (
 	"github.com/headwater/headwater/engine/pipeline"
 )
 
-// version returns the module's version, which Go takes from the tag or commit that was built.
+// release is the version that scripts/release.sh stamps.
+var release string
+
+// version returns that, or else the one that Go takes from the tag or commit that was built.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -6,7 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +15,7 @@ import (
 	"github.com/headwater/headwater/internal/prereq"
 )
 
-// authoring returns the setting of the sessions in testdata/authoring. They have
+// authoring returns the setting of the scripts in testdata/authoring. They have
 // this machine's Go, and $HEADWATER is the checkout.
 func authoring(t *testing.T, pattern string, env ...string) testscript.Params {
 	files, _ := filepath.Glob("testdata/authoring/" + pattern)
@@ -48,7 +48,7 @@ func TestAuthoring(t *testing.T) {
 	testscript.Run(t, authoring(t, "go-*.txt", "HEADWATER_PLUGIN_PATH="+dir))
 }
 
-// TestAuthoringWithPython also has the sessions that may download Go modules.
+// TestAuthoringWithPython also has the scripts that may download Go modules.
 func TestAuthoringWithPython(t *testing.T) {
 	python := prereq.Env(t, "HEADWATER_PYTHON", "Python with the packages that .ci/plugins.sh installs")
 	testscript.Run(t, authoring(t, "python-*.txt", "PYTHONDONTWRITEBYTECODE=1", "PATH="+filepath.Dir(python)+string(os.PathListSeparator)+os.Getenv("PATH")))
@@ -56,13 +56,13 @@ func TestAuthoringWithPython(t *testing.T) {
 
 // extract NAME... writes the code blocks of docs/plugins.md that follow <!-- NAME -->.
 func extract(ts *testscript.TestScript, _ bool, names []string) {
-	page := ts.ReadFile(filepath.Join(prereq.Root(), "docs", "plugins.md"))
+	page := blocks(ts.ReadFile(filepath.Join(prereq.Root(), "docs", "plugins.md")))
 	for _, name := range names {
-		block := regexp.MustCompile("(?s)<!-- " + regexp.QuoteMeta(name) + " -->\n```\\w+\n(.*?)```").FindStringSubmatch(page)
-		if block == nil {
+		at := slices.IndexFunc(page, func(b block) bool { return b.name == name })
+		if at < 0 {
 			ts.Fatalf("the page has no block %s", name)
 		}
-		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(block[1]), 0o777))
+		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(page[at].text), 0o777))
 	}
 }
 

@@ -23,5 +23,11 @@ func clusterFlags(cmd *cobra.Command, options *engine.Options) {
 		}
 		options.SparkConf[key] = value
 		return nil
-	}}, "conf", "a Spark setting, for --master")
+	}}, "conf", "a Spark setting, for --master; repeat it for more")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if options.Master == "" && options.SparkConf != nil {
+			return usageError{errors.New("--conf is a setting of Spark, so it needs --master")}
+		}
+		return nil
+	}
 }

@@ -48,6 +48,18 @@ func choiceFlag(cmd *cobra.Command, into *string, name, usage string, choices ..
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
+// oneArgument accepts the argument that a command's usage line names.
+func oneArgument(cmd *cobra.Command, args []string) error {
+	name := strings.Fields(cmd.Use)[1]
+	switch len(args) {
+	case 0:
+		return fmt.Errorf("%s needs a %s", cmd.Name(), name)
+	case 1:
+		return nil
+	}
+	return fmt.Errorf("%s takes one %s, and got %d; put quotes around a glob, or a value with spaces", cmd.Name(), name, len(args))
+}
+
 // pairs turns key=value arguments into a map. It never repeats a value, which may be secret.
 func pairs(flagName string, arguments []string) (map[string]string, error) {
 	values := map[string]string{}
@@ -99,14 +111,14 @@ type sourceFlags struct {
 
 func (f *sourceFlags) add(cmd *cobra.Command) {
 	f.addRequest(cmd)
-	cmd.Flags().Var(atLeast(1, &f.source.MinPartitions), "min-partitions", "ask for at least about so many partitions")
+	cmd.Flags().Var(atLeast(1, &f.source.MinPartitions), "min-partitions", "ask the source for about so many partitions, or more")
 }
 
 // addRequest adds the flags that decide which rows there are, not how they are cut.
 func (f *sourceFlags) addRequest(cmd *cobra.Command) {
-	cmd.Args = cobra.ExactArgs(1)
-	cmd.Flags().StringVar(&f.source.Format, "format", "", "the files' format (default: by their suffix)")
-	cmd.Flags().StringArrayVar(&f.options, "opt", nil, "an option of the source as `key=value`; ${env:NAME} is expanded")
+	cmd.Args = oneArgument
+	cmd.Flags().StringVar(&f.source.Format, "format", "", "the files' format, such as parquet, csv, jsonl or text (default: by their suffix)")
+	cmd.Flags().StringArrayVar(&f.options, "opt", nil, "an option of the source as `key=value`; ${env:NAME} is expanded. 'runner plugin describe' lists them")
 }
 
 func (f *sourceFlags) at(url string) (source engine.Source, err error) {

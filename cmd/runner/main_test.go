@@ -36,7 +36,7 @@ func buildPlugins(t *testing.T) string {
 	return dir
 }
 
-// TestScripts runs the sessions in testdata/scripts, in which $ROOT is the
+// TestScripts runs the files in testdata/scripts, in which $ROOT is the
 // checkout and $PLUGINS a folder for HEADWATER_PLUGIN_PATH.
 func TestScripts(t *testing.T) {
 	outside := buildPlugins(t)

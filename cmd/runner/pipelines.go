@@ -22,7 +22,7 @@ type pipelineFlags struct {
 }
 
 func (f *pipelineFlags) add(cmd *cobra.Command) {
-	cmd.Args = cobra.ExactArgs(1)
+	cmd.Args = oneArgument
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)
 	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "a variable's value, as `name=text`")
 }
@@ -80,6 +80,7 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check FILE",
 		Short:   "List every mistake in a pipeline file, reading schemas and no rows",
+		Long:    "List every mistake in a pipeline file, reading schemas and no rows. If there is none, print nothing.",
 		Example: "  runner check nightly.yaml --var day=2026-03-01",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return flags.load(args[0], func(p *pipeline.Pipeline, e *engine.Engine) error { return p.Check(cmd.Context(), e) })

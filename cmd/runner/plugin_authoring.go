@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/headwater/headwater/cmd/runner/internal/scaffold"
 	"github.com/headwater/headwater/engine"
 	"github.com/headwater/headwater/engine/pipeline"
-	"github.com/headwater/headwater/sdk/scaffold"
 	"github.com/headwater/headwater/sdk/sdktest"
 )
 
@@ -19,10 +20,10 @@ func pluginNewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "new NAME",
 		Short:   "Write the folder of a new plugin that works, with a test and a README",
-		Example: "  runner plugin new weather --sdk ~/src/headwater\n  runner plugin new weather --lang python",
-		Args:    cobra.ExactArgs(1),
+		Example: "  runner plugin new weather\n  runner plugin new vault --kind storage --sdk ~/src/headwater\n  runner plugin new weather --lang python",
+		Args:    oneArgument,
 		RunE: func(_ *cobra.Command, args []string) error {
-			spec.Name = args[0]
+			spec.Name, spec.SDK = args[0], cmp.Or(spec.SDK, scaffold.OwnCheckout())
 			if err := spec.Check(); err != nil {
 				return usageError{err}
 			}
@@ -35,7 +36,7 @@ func pluginNewCommand() *cobra.Command {
 	}
 	choiceFlag(cmd, &spec.Kind, "kind", "a source reads a system; a storage holds files of every format", "source", "storage")
 	choiceFlag(cmd, &spec.Language, "lang", "the language; Python is for sources only", "go", "python")
-	cmd.Flags().StringVar(&spec.SDK, "sdk", "", "the `PATH` of a checkout of Headwater, for a Go plugin to build against")
+	cmd.Flags().StringVar(&spec.SDK, "sdk", "", "the `PATH` of a checkout of Headwater, for a Go plugin to build against (default: the one that runner was built in, if known)")
 	return cmd
 }
 

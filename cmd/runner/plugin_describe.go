@@ -19,7 +19,7 @@ func pluginDescribeCommand() *cobra.Command {
 		Use:     "describe NAME",
 		Short:   "Show what a plugin offers, and its options",
 		Example: "  runner plugin describe local",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withEngine(engine.Options{}, func(e *engine.Engine) error {
 				plugins, err := e.Plugins(cmd.Context())

@@ -50,7 +50,7 @@ func catCommand() *cobra.Command {
 	watching.add(cmd)
 	engineFlags(cmd, &options)
 	cmd.Flags().Var(atLeast(1, &flags.source.MaxConcurrency), "max-concurrency", "read at most so many partitions at once")
-	cmd.Flags().StringArrayVar(&columns, "select", nil, "a column to print, as an `EXPR` with an optional AS name")
+	cmd.Flags().StringArrayVar(&columns, "select", nil, "a column to print, as an `EXPR` with an optional AS name; repeat it for more")
 	cmd.Flags().StringVar(&where, "where", "", "keep the source's rows for which `EXPR` is true")
 	cmd.Flags().Var(atLeast(0, &limit), "limit", "stop after so many rows")
 	cmd.Flags().Var(atLeast(0, &partition), "partition", "read only the partition of this index")

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"text/template"
 
@@ -30,8 +31,8 @@ type Spec struct {
 	Name string
 	// Kind is "source" or "storage", and Language is "go" or "python".
 	Kind, Language string
-	// SDK is the checkout that a Go plugin builds against. Without one, Go looks
-	// the module up as it does any other.
+	// SDK is the checkout that a Go plugin builds against. Without one, the
+	// first command that Write returns is for naming it.
 	SDK string
 }
 
@@ -43,12 +44,25 @@ func (s Spec) Check() error {
 	if _, err := fs.Stat(templates, s.folder()); err != nil {
 		return fmt.Errorf("there is no scaffold for a %s in %s; Python is for sources only", s.Kind, s.Language)
 	}
-	if s.SDK != "" {
-		if text, _ := os.ReadFile(filepath.Join(s.SDK, "go.mod")); modfile.ModulePath(text) != module {
-			return fmt.Errorf("%s is not a checkout of Headwater: it has no go.mod for %s", s.SDK, module)
-		}
+	if s.SDK != "" && !isCheckout(s.SDK) {
+		return fmt.Errorf("%s is not a checkout of Headwater: it has no go.mod for %s", s.SDK, module)
 	}
 	return nil
+}
+
+func isCheckout(dir string) bool {
+	text, _ := os.ReadFile(filepath.Join(dir, "go.mod"))
+	return modfile.ModulePath(text) == module
+}
+
+// OwnCheckout returns the checkout that this program was built in, or "" if that
+// is gone or was not recorded, as under -trimpath.
+func OwnCheckout() string {
+	_, file, _, _ := runtime.Caller(0)
+	if dir := filepath.Join(file, "../../../../.."); filepath.IsAbs(dir) && isCheckout(dir) {
+		return dir
+	}
+	return ""
 }
 
 func (s Spec) folder() string { return "templates/" + s.Language + "-" + s.Kind }
@@ -69,6 +83,9 @@ func (s Spec) Write(dir string) (next []string, err error) {
 	if s.Language == "python" {
 		support = func(dir string) error { return os.CopyFS(dir, python.Files) }
 		next = []string{"python3 -m venv .venv && . .venv/bin/activate && pip install -r requirements.txt"}
+	} else if s.SDK == "" {
+		// The module is not published, so Go cannot look it up.
+		next = append([]string{"go mod edit -replace " + module + "=/path/to/a/checkout/of/headwater"}, next...)
 	}
 	next = append(next, `export HEADWATER_PLUGIN_PATH="$PWD"`, "runner cat "+s.Name+"://demo --limit 5")
 	if err := errors.Join(s.render(dir, executable, next), support(dir)); err != nil {
