@@ -209,20 +209,16 @@ func boolCoder() *coder {
 
 // encodeStrings also serves byte slices, which start as strings do.
 func encodeStrings(v *column.Vector, from span) {
-	end := len(v.Data)
+	offsets, end := column.Resize(v.Offsets, v.Len+1+from.n), len(v.Data)
 	for i := range from.n {
 		end += len(*at[string](from, i))
+		offsets[v.Len+1+i] = int32(end)
 	}
 	if end > 1<<31-1 {
 		panic(column.ErrTooLarge)
 	}
-	used := len(v.Data)
-	v.Data, v.Offsets = column.Resize(v.Data, end), column.Resize(v.Offsets, v.Len+1+from.n)
-	data, offsets := v.Data, v.Offsets[v.Len+1:]
-	for i := range offsets {
-		used += copy(data[used:], *at[string](from, i))
-		offsets[i] = int32(used)
-	}
+	v.Data, v.Offsets = column.Resize(v.Data, end+copySlack)[:end], offsets
+	copyStrings(v.Data, offsets[v.Len:], from)
 	v.AddRows(from.n)
 }
 
