@@ -50,7 +50,7 @@ func (f Filter) predicate() (column.Predicate, error) {
 			return out
 		}, nil
 	case StartsWith:
-		return column.HasPrefix(f.Values.Bytes(0)), nil
+		return column.HasPrefix(f.Values.Bytes(0), nil), nil
 	case Contains:
 		return column.Containing(f.Values.Bytes(0), nil), nil
 	case IsNull, IsNotNull:

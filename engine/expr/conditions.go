@@ -151,7 +151,7 @@ func filterFor(e *Expr, value bool) (sdk.Filter, bool) {
 	case len(e.args) != 2 || e.args[1].op != opLiteral || e.args[1].isNull():
 	case e.op == opIn:
 		list := e.args[1].value.Elements()
-		if f.Values = kernel.WithoutNulls(list); f.Values.Len == list.Len || value && f.Values.Len > 0 {
+		if f.Values = list.WithoutNulls(); f.Values.Len == list.Len || value && f.Values.Len > 0 {
 			f.Op = either(sdk.In, sdk.NotIn)
 		}
 	default:

@@ -190,12 +190,12 @@ func (v *Vector) meet(src *Vector) bool {
 	case startsWith(v.Dict, src.Dict):
 	case v.Dict == nil && src.Dict == nil && v.Narrow == src.Narrow:
 	default:
-		if v.Encoded() {
+		if v.encoded() {
 			encoded := *v
 			encoded.Data, encoded.Valid = slices.Clone(v.Data), slices.Clone(v.Valid)
 			encoded.Plain(v)
 		}
-		return !src.Encoded()
+		return !src.encoded()
 	}
 	return true
 }
@@ -272,13 +272,13 @@ func (v *Vector) Reserve(rows int) {
 	}
 }
 
-// Encoded reports whether v is a dictionary or a narrow decimal.
-func (v *Vector) Encoded() bool { return v.Dict != nil || v.Narrow }
+// encoded reports whether v is a dictionary or a narrow decimal.
+func (v *Vector) encoded() bool { return v.Dict != nil || v.Narrow }
 
-// Plain returns v if it is not [Vector.Encoded], and otherwise decodes it into
-// scratch, a vector of the same type. Children keep their encodings.
+// Plain decodes a dictionary or a narrow decimal into scratch, a vector of the
+// same type, and returns any other v as it is. Children keep their encodings.
 func (v *Vector) Plain(scratch *Vector) *Vector {
-	if !v.Encoded() {
+	if !v.encoded() {
 		return v
 	}
 	scratch.Reset()

@@ -180,7 +180,7 @@ func (b *Batch) Record() arrow.Record {
 }
 
 func (v *Vector) arrayData() arrow.ArrayData {
-	if v.Encoded() {
+	if v.encoded() {
 		v = v.Plain(New(v.Type))
 	} else if len(v.Offsets) > 0 && v.Offsets[0] != 0 {
 		v = v.Clone()

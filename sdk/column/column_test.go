@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/fenced"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/column/columntest"
 )
@@ -16,7 +17,7 @@ func TestAppendingKeepsValuesAcrossEncodings(t *testing.T) {
 		of := columntest.DrawType(t, 2)
 		all := column.New(of)
 		for range 3 {
-			src := columntest.DrawVector(t, of, rapid.IntRange(1, 20).Draw(t, "n"))
+			src := fenced.Vector(t, columntest.DrawVector(t, of, rapid.IntRange(1, 20).Draw(t, "n")))
 			rows := rapid.SliceOfN(rapid.Int32Range(0, int32(src.Len-1)), 0, 20).Draw(t, "rows")
 			at := all.Len
 			all.AppendRows(src, rows)
@@ -49,8 +50,8 @@ func TestCompareAgreesWithCompareRows(t *testing.T) {
 	outcomes := map[int]column.Comparison{-1: column.Less, 0: column.Equal, 1: column.Greater}
 	rapid.Check(t, func(t *rapid.T) {
 		of, n := columntest.DrawType(t, 1), rapid.IntRange(1, 70).Draw(t, "n")
-		a := columntest.DrawVector(t, of, n)
-		b := columntest.DrawVector(t, of, rapid.SampledFrom([]int{1, n}).Draw(t, "length"))
+		a := fenced.Vector(t, columntest.DrawVector(t, of, n))
+		b := fenced.Vector(t, columntest.DrawVector(t, of, rapid.SampledFrom([]int{1, n}).Draw(t, "length")))
 		for op := column.Less; op <= column.GreaterOrEqual; op++ {
 			got := column.Compare(nil, a, op, b)
 			for i := range n {

@@ -20,7 +20,7 @@ func Example() {
 	copy(column.Extend[int64](b.Columns[1], 3), []int64{52, 91, 117})
 	b.Len = 3
 
-	passes := column.HasPrefix([]byte("Li"))(nil, b.Columns[0])
+	passes := column.HasPrefix([]byte("Li"), nil)(nil, b.Columns[0])
 	kept := column.NewBatch(b.Schema).Take(b, passes.Rows(nil, b.Len))
 	fmt.Println(column.Values[int64](kept.Columns[1]))
 	// Output: [52 117]

@@ -7,6 +7,16 @@ func (v *Vector) Take(src *Vector, rows []int32) *Vector {
 	return v
 }
 
+// WithoutNulls returns the rows that are not null: v itself, or else a copy.
+func (v *Vector) WithoutNulls() *Vector {
+	if !v.HasNulls() {
+		return v
+	}
+	present := New(v.Type).Take(v, v.Valid.Rows(nil, v.Len))
+	present.Valid = nil
+	return present
+}
+
 // AppendRows adds the given rows of src, which may repeat and come in any
 // order. Encodings are treated as by [Vector.Append].
 func (v *Vector) AppendRows(src *Vector, rows []int32) {

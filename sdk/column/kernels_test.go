@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/fenced"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -42,6 +43,7 @@ func TestGathersTakeEachRow(t *testing.T) {
 				slices.Sort(rows)
 			}
 			src, dst, bits, at := randomBytes(r, n*width), make([]byte, len(rows)*width), column.Bitmap(randomBytes(r, (n+7)/8)), r.IntN(10)
+			src, dst, bits, rows = fenced.Copy(t, src), fenced.Copy(t, dst), fenced.Copy(t, bits), fenced.Copy(t, rows)
 			column.Gather(dst, src, width, rows)
 			got := column.Bitmap(nil).Gather(at, bits, rows)
 			for i, row := range rows {
@@ -63,14 +65,14 @@ func TestRowsAreTheSetBits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := drawRandom(t)
 		n := r.IntN(500)
-		bits := column.Bitmap(randomBytes(r, (n+7)/8))
+		bits := column.Bitmap(fenced.Copy(t, randomBytes(r, (n+7)/8)))
 		var want []int32
 		for i := range n {
 			if bits.Get(i) {
 				want = append(want, int32(i))
 			}
 		}
-		if got := bits.Rows(nil, n); !slices.Equal(got, want) || bits.Count(n) != len(want) {
+		if got := bits.Rows(fenced.Copy(t, make([]int32, n)), n); !slices.Equal(got, want) || bits.Count(n) != len(want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

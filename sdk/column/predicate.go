@@ -1,9 +1,6 @@
 package column
 
-import (
-	"bytes"
-	"slices"
-)
+import "slices"
 
 // A Predicate sets a bit in out for each row of v that passes, and returns it. The
 // bit of a null row is arbitrary. A Predicate keeps scratch space, so it serves one
@@ -12,17 +9,12 @@ type Predicate func(out Bitmap, v *Vector) Bitmap
 
 // Compared returns the test "row op value", for the only row of value.
 func Compared(op Comparison, value *Vector) Predicate {
-	return OncePerValue(func(out Bitmap, v *Vector) Bitmap { return Compare(out, v, op, value) })
+	return oncePerValue(func(out Bitmap, v *Vector) Bitmap { return Compare(out, v, op, value) })
 }
 
-// HasPrefix returns the test that a string starts with prefix.
-func HasPrefix(prefix []byte) Predicate {
-	return Matching(func(s []byte) bool { return bytes.HasPrefix(s, prefix) })
-}
-
-// Matching returns the test that a string or binary value satisfies match.
-func Matching(match func([]byte) bool) Predicate {
-	return OncePerValue(func(out Bitmap, v *Vector) Bitmap {
+// matching returns the test that a string or binary value satisfies match.
+func matching(match func([]byte) bool) Predicate {
+	return oncePerValue(func(out Bitmap, v *Vector) Bitmap {
 		out = out.Resize(v.Len)
 		out.build(v.Len, func(i int) byte { return bit(match(v.Bytes(i))) })
 		return out
@@ -50,7 +42,7 @@ func In(values *Vector) Predicate {
 	order := orderOf(values.Type)
 	slices.SortFunc(sorted, func(i, j int32) int { return order(values, int(i), values, int(j)) })
 	var equal Bitmap
-	return OncePerValue(func(out Bitmap, v *Vector) Bitmap {
+	return oncePerValue(func(out Bitmap, v *Vector) Bitmap {
 		out = out.Resize(v.Len)
 		if values.Len > fewValues {
 			out.build(v.Len, func(i int) byte {
@@ -68,9 +60,9 @@ func In(values *Vector) Predicate {
 	})
 }
 
-// OncePerValue returns a test that gives test only plain vectors: of a
+// oncePerValue returns a test that gives test only plain vectors: of a
 // dictionary it tests the values, once, and looks each row up.
-func OncePerValue(test Predicate) Predicate {
+func oncePerValue(test Predicate) Predicate {
 	var (
 		dictionary *Vector
 		passes     Bitmap

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/fenced"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -22,13 +23,17 @@ func TestOccurrencesAreThoseOfEachRowAlone(t *testing.T) {
 		for _, s := range rows {
 			v.AppendString(s)
 		}
-		v, rows = v.Slice(1, v.Len), rows[1:]
+		v, rows = fenced.Vector(t, v.Slice(1, v.Len)), rows[1:]
 		var got, want [][2]int
 		for row, at := range v.Occurrences([]byte(needle)) {
 			got = append(got, [2]int{row, at - int(v.Offsets[row])})
 		}
 		passes := column.Containing([]byte(needle), nil)(nil, v)
+		starts := column.HasPrefix([]byte(needle), nil)(nil, v)
 		for row, s := range rows {
+			if starts.Get(row) != strings.HasPrefix(s, needle) {
+				t.Fatalf("row %d, %q: HasPrefix gives %v", row, s, starts.Get(row))
+			}
 			if passes.Get(row) != strings.Contains(s, needle) {
 				t.Fatalf("row %d, %q: Containing gives %v", row, s, passes.Get(row))
 			}

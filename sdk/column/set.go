@@ -69,5 +69,5 @@ func inStrings(values *Vector) Predicate {
 	for i := range values.Len {
 		members[string(values.Bytes(i))] = true
 	}
-	return Matching(func(s []byte) bool { return members[string(s)] })
+	return matching(func(s []byte) bool { return members[string(s)] })
 }

@@ -38,7 +38,19 @@ type coder struct {
 	skips    bool // decode leaves some field as it was
 }
 
+// takes reports whether v has the coder's type, its parts aside. Decoding
+// trusts that, and would write past the end of its span otherwise.
+func (c *coder) takes(v *column.Vector) bool {
+	if t, ok := c.arrow.(arrow.NestedType); ok {
+		return v.Type.ID() == t.ID() && len(v.Children) == t.NumFields()
+	}
+	return v.Type == c.arrow || arrow.TypeEqual(v.Type, c.arrow)
+}
+
 func (c *coder) decodeChecked(to span, v *column.Vector) error {
+	if !c.takes(v) {
+		return fmt.Errorf("a Go %s takes values of %s, and these are not", c.goType, sqltext.TypeName(c.arrow))
+	}
 	if !c.nullable && v.HasNulls() && v.Valid.Count(v.Len) < v.Len {
 		return fmt.Errorf("a null cannot go in a Go %s; make it a pointer, or filter the nulls out", c.goType)
 	}
@@ -126,7 +138,7 @@ func convertCoder[T, Stored any](t arrow.DataType, store func(T) Stored, load fu
 			}
 		},
 		decode: func(to span, v *column.Vector) error {
-			for i, value := range column.Values[Stored](v) {
+			for i, value := range column.Values[Stored](v)[:to.n] {
 				*at[T](to, i) = load(value)
 			}
 			return nil
@@ -150,7 +162,7 @@ func encodeCopies[T any](v *column.Vector, from span) {
 }
 
 func decodeCopies[T any](to span, v *column.Vector) error {
-	values := column.Values[T](v)
+	values := column.Values[T](v)[:to.n]
 	if to.stride == unsafe.Sizeof(values[0]) {
 		copy(unsafe.Slice((*T)(to.first), to.n), values)
 		return nil

@@ -95,16 +95,6 @@ func (c *coder) decodeAll(v *column.Vector) (reflect.Value, span, error) {
 	return values, all, c.decodeChecked(all, v)
 }
 
-// withoutNulls returns the rows of v that are not null.
-func withoutNulls(v *column.Vector) *column.Vector {
-	if !v.HasNulls() {
-		return v
-	}
-	present := column.New(v.Type).Take(v, v.Valid.Rows(nil, v.Len))
-	present.Valid = nil
-	return present
-}
-
 func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, error) {
 	target, err := newCoder(t.Elem(), tag, within)
 	if err != nil {
@@ -126,7 +116,7 @@ func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, er
 				pointToCopies(to, v, target.goType.Size())
 				return nil
 			}
-			_, values, err := target.decodeAll(withoutNulls(v))
+			_, values, err := target.decodeAll(v.WithoutNulls())
 			for i, next := 0, 0; i < v.Len; i++ {
 				if *at[*byte](to, i) = nil; !v.IsNull(i) {
 					*at[*byte](to, i) = at[byte](values, next)
@@ -141,7 +131,7 @@ func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, er
 // pointToCopies decodes pointers to numbers, which share one copy of the column.
 func pointToCopies(to span, v *column.Vector, size uintptr) {
 	// Room for 16 bytes keeps the allocator from packing them unaligned.
-	values := unsafe.Pointer(unsafe.SliceData(bytes.Join([][]byte{v.Data, make([]byte, 16)}, nil)))
+	values := unsafe.Pointer(unsafe.SliceData(bytes.Join([][]byte{v.Data[:uintptr(v.Len)*size], make([]byte, 16)}, nil)))
 	for i := range uintptr(v.Len) {
 		*(*unsafe.Pointer)(unsafe.Add(to.first, i*to.stride)) = unsafe.Add(values, i*size)
 	}
@@ -155,7 +145,7 @@ type slice struct {
 }
 
 // eachList calls f with each row of a list or map and the range of its
-// elements among those of withoutNulls(v), or -1 for a null.
+// elements among those of v.WithoutNulls(), or -1 for a null.
 func eachList(v, present *column.Vector, f func(row, from, to int) error) error {
 	first, next := int(present.Offsets[0]), 0
 	for row := range v.Len {
@@ -190,7 +180,7 @@ func listCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, error
 			}
 		},
 		decode: func(lists span, v *column.Vector) error {
-			present := withoutNulls(v)
+			present := v.WithoutNulls()
 			values, elements, err := element.decodeAll(present.Elements())
 			if err != nil {
 				return err
@@ -246,7 +236,7 @@ func mapCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, error)
 			}
 		},
 		decode: func(maps span, v *column.Vector) error {
-			present := withoutNulls(v)
+			present := v.WithoutNulls()
 			entries := present.Elements()
 			keys, _, keyErr := key.decodeAll(entries.Children[0])
 			values, _, err := value.decodeAll(entries.Children[1])

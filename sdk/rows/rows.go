@@ -31,8 +31,8 @@ import (
 	"github.com/headwater/headwater/sdk/column"
 )
 
-// ValueColumn names the only column of a row that is not a struct.
-const ValueColumn = "value"
+// valueColumn names the only column of a row that is not a struct.
+const valueColumn = "value"
 
 // A Codec converts values of type T. It may be used concurrently.
 type Codec[T any] struct {
@@ -54,7 +54,7 @@ func For[T any]() (*Codec[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Go type %s cannot be a row: %w", t, err)
 	}
-	c := &Codec[T]{Type: coder.arrow, coder: coder, Schema: arrow.NewSchema([]arrow.Field{column.Field(ValueColumn, coder.arrow)}, nil)}
+	c := &Codec[T]{Type: coder.arrow, coder: coder, Schema: arrow.NewSchema([]arrow.Field{column.Field(valueColumn, coder.arrow)}, nil)}
 	if coder.isStruct {
 		c.Schema = arrow.NewSchema(coder.arrow.(*arrow.StructType).Fields(), nil)
 	}
@@ -78,6 +78,7 @@ func (c *Codec[T]) AppendValues(v *column.Vector, values []T) { c.coder.encode(v
 
 // Values returns the rows of a vector of the codec's Type, in the memory of
 // into if it has room. They share nothing with the vector that may be reused.
+// A vector of another type is an error.
 func (c *Codec[T]) Values(into []T, v *column.Vector) ([]T, error) {
 	into = column.Resize(into[:0], v.Len)
 	if c.coder.skips {
@@ -99,11 +100,14 @@ func (c *Codec[T]) Append(b *column.Batch, rows []T) {
 // Rows is [Codec.Values] for a batch of the codec's Schema.
 func (c *Codec[T]) Rows(into []T, b *column.Batch) ([]T, error) {
 	if c.coder.isStruct {
-		return c.Values(into, &column.Vector{Len: b.Len, Children: b.Columns})
+		return c.Values(into, &column.Vector{Type: c.Type, Len: b.Len, Children: b.Columns})
+	}
+	if len(b.Columns) != 1 {
+		return into[:0], fmt.Errorf("a Go %s takes one column, not %d", c.coder.goType, len(b.Columns))
 	}
 	into, err := c.Values(into, b.Columns[0])
 	if err != nil {
-		err = fmt.Errorf("%s: %w", ValueColumn, err)
+		err = fmt.Errorf("%s: %w", valueColumn, err)
 	}
 	return into, err
 }

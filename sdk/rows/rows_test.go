@@ -82,3 +82,18 @@ func TestUnsuitableTypes(t *testing.T) {
 		}
 	}
 }
+
+func TestColumnsOfOtherTypesAreRefused(t *testing.T) {
+	points, _ := rows.For[point]()
+	pointers, _ := rows.For[*int64]()
+	float, double := columntest.Vector(arrow.PrimitiveTypes.Float32, "[1, 2]"), columntest.Vector(arrow.PrimitiveTypes.Float64, "[1, 2]")
+	_, wider := points.Rows(nil, &column.Batch{Len: 2, Columns: []*column.Vector{float, double}})
+	_, fewer := points.Rows(nil, &column.Batch{Len: 2, Columns: []*column.Vector{float}})
+	_, narrower := pointers.Values(nil, float)
+	_, more := pointers.Rows(nil, &column.Batch{Len: 2, Columns: []*column.Vector{float, float}})
+	for want, err := range map[string]error{"y: a Go float32 takes values of float": wider, "struct<x:float,y:float>": fewer, "bigint": narrower, "one column, not 2": more} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

@@ -4,7 +4,8 @@
 // end included. Times are in UTC, on the proleptic Gregorian calendar.
 //
 // These functions run once a value in readers and writers of text, so they do
-// not allocate.
+// not allocate. They write a word at a time, and so may change up to eight bytes
+// of a buffer's spare capacity past the text that they return.
 package sqltext
 
 import (
@@ -62,7 +63,7 @@ func Formatter(v *column.Vector) func(dst []byte, row int) []byte {
 	case *arrow.Date32Type:
 		return each(v, AppendDate)
 	case *arrow.Date64Type:
-		return each(v, func(dst []byte, x int64) []byte { return AppendDate(dst, int32(floorDiv(x, 1000*secondsPerDay))) })
+		return each(v, func(dst []byte, x int64) []byte { return appendAnyDate(dst, floorDiv(x, 1000*secondsPerDay)) })
 	case *arrow.TimestampType:
 		return each(v, func(dst []byte, x int64) []byte { return AppendTimestamp(dst, x, t.Unit) })
 	case *arrow.Time32Type:

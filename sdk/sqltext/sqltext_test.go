@@ -133,3 +133,13 @@ func TestNumbersAreSpelledAsByTheStandardLibrary(t *testing.T) {
 		}
 	})
 }
+
+func TestFarTimestampsKeepTheirYear(t *testing.T) {
+	for _, millis := range []int64{math.MaxInt64, math.MinInt64, 1 << 58, -1 << 58} {
+		at := time.UnixMilli(millis).UTC()
+		got, want := sqltext.AppendTimestamp(nil, millis, arrow.Millisecond), fmt.Sprintf("%+d%s", at.Year(), at.Format("-01-02 15:04:05.999"))
+		if string(got) != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

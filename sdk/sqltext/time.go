@@ -11,8 +11,16 @@ import (
 )
 
 // AppendDate appends the date that is a number of days after 1970-01-01.
-func AppendDate(dst []byte, days int32) []byte {
-	year, month, day := Civil(days)
+func AppendDate(dst []byte, days int32) []byte { return appendAnyDate(dst, int64(days)) }
+
+// appendAnyDate is [AppendDate] for the days that seconds or milliseconds can reach.
+func appendAnyDate(dst []byte, days int64) []byte {
+	var eras int64
+	if days != int64(int32(days)) {
+		eras = days / daysPerEra
+	}
+	year, month, day := Civil(int32(days - eras*daysPerEra))
+	year += 400 * int(eras)
 	digits := digitsOf(uint64(max(year, -year)%10000*10000+month*100+day)) | zeros
 	switch {
 	case year < 0:
@@ -31,7 +39,7 @@ func pair(dst []byte, x int) []byte { return append(dst, '0'+byte(x)/10, '0'+byt
 func AppendTimestamp(dst []byte, value int64, unit arrow.TimeUnit) []byte {
 	perDay := secondsPerDay * PerSecond(unit)
 	days := floorDiv(value, perDay)
-	return AppendTime(append(AppendDate(dst, int32(days)), ' '), value-days*perDay, unit)
+	return AppendTime(append(appendAnyDate(dst, days), ' '), value-days*perDay, unit)
 }
 
 // AppendTime appends a time since midnight, as in 13:05:00.25.

@@ -85,7 +85,7 @@ func (g *Grouping) Reserve(n int) {
 	}
 }
 
-// Add folds n rows, given as the key columns and then each function's argument.
+// Add folds one or more rows, given as the key columns and then each function's argument.
 func (g *Grouping) Add(n int, columns []*column.Vector) error {
 	return g.fold(g.assign(n, columns), columns, Accumulator.Add)
 }

@@ -40,10 +40,7 @@ var inlineMasks = func() (masks [16]simd.Slot) {
 }()
 
 func (f *fingerprints) ofStrings(v *column.Vector) {
-	values, indices := v, []int32(nil)
-	if v.Dict != nil {
-		values, indices = v.Dict, column.Values[int32](v)
-	}
+	values, indices := plainValues(v)
 	data, offsets, highs := values.Data, values.Offsets, f.high[:len(f.low)]
 	for i := range f.low {
 		row := i

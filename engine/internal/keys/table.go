@@ -31,10 +31,14 @@ func (t *Table) Size() int {
 	return size
 }
 
+// mostReserved is the most bytes set aside for a long key that has yet to come.
+// The first keys may be far longer than the rest.
+const mostReserved = 128
+
 // Reserve makes room for about n keys, if they have proved to need a hash table.
 func (t *Table) Reserve(n int) {
 	if s := &t.slots; s.count > 0 && n > s.count {
-		s.long = column.Resize(s.long, (len(s.long)+s.count-1)/s.count*n)[:len(s.long)]
+		s.long = column.Resize(s.long, len(s.long)+min((len(s.long)+s.count-1)/s.count, mostReserved)*(n-s.count))[:len(s.long)]
 		s.reserve(n - s.count)
 	}
 }
@@ -76,6 +80,7 @@ func (c *Cursor) Insert(columns []*column.Vector) (ids, fresh []int32) {
 }
 
 // Find returns the number of each row's key, or -1, valid until the next call.
+// The cursor may remember that a key is missing, so it is not used after an Insert.
 func (c *Cursor) Find(columns []*column.Vector) []int32 { return c.lookUp(columns, nil) }
 
 func (c *Cursor) lookUp(columns []*column.Vector, fresh *[]int32) []int32 {

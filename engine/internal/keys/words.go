@@ -89,18 +89,35 @@ func (w *Words) Leading(v *column.Vector) []int64 {
 		return w.Of(v)
 	}
 	w.scratch = column.Resize(w.scratch[:0], v.Len)
-	if column.KindOf(v.Type) != column.Bytes || v.Dict != nil && v.Dict.Len == 0 {
+	if column.KindOf(v.Type) != column.Bytes {
 		clear(w.scratch)
 		return w.scratch
 	}
-	for i := range w.scratch {
-		s := v.Bytes(i)
-		if cap(s) < 8 {
-			s = append(make([]byte, 0, 8), s...)
+	values, indices := plainValues(v)
+	data, offsets, out := values.Data, values.Offsets, w.scratch
+	for i := range out {
+		row := i
+		if indices != nil {
+			row = int(indices[i])
 		}
-		w.scratch[i] = int64(binary.BigEndian.Uint64(s[:8])&^(math.MaxUint64>>(8*uint(len(s)))) ^ 1<<63)
+		text, n := data[offsets[row]:], uint(offsets[row+1]-offsets[row])
+		if len(text) < 8 { // what lies past Data may be unmapped, or another goroutine's
+			var tail [8]byte
+			copy(tail[:], text)
+			text = tail[:]
+		}
+		out[i] = int64(binary.BigEndian.Uint64(text)&^(math.MaxUint64>>(8*n)) ^ 1<<63)
 	}
-	return w.scratch
+	return out
+}
+
+// plainValues returns the vector that has the bytes of some strings and, if
+// that is a dictionary, each row's place in it.
+func plainValues(v *column.Vector) (values *column.Vector, indices []int32) {
+	if v.Dict != nil {
+		return v.Dict, column.Values[int32](v)
+	}
+	return v, nil
 }
 
 func convert[T any](out []int64, v *column.Vector, word func(T) int64) {

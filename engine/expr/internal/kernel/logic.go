@@ -89,19 +89,9 @@ func Same() Func {
 	}
 }
 
-// WithoutNulls returns the rows of v that are not null.
-func WithoutNulls(v *column.Vector) *column.Vector {
-	if !v.HasNulls() {
-		return v
-	}
-	kept := column.New(v.Type).Take(v, v.Valid.Rows(nil, v.Len))
-	kept.Valid = nil
-	return kept
-}
-
 // In tests whether a value is one of list. If not, a null in the list makes the answer null.
 func In(list *column.Vector) Func {
-	values := WithoutNulls(list)
+	values := list.WithoutNulls()
 	test := column.In(values)
 	return func(c *Call) {
 		if c.out.Data = test(c.out.Data, c.args[0]); values.Len < list.Len {

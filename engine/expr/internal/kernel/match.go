@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -135,7 +134,7 @@ func Match(compile func(string) (Matcher, error)) Func {
 			if m, err := patterns.of(given.at(0)); err == nil {
 				switch {
 				case m.prefix != "" && v.Dict == nil:
-					c.out.Data = m.screen(Filled(c.out.Data, c.n, false), v)
+					c.out.Data = column.HasPrefix([]byte(m.prefix), m.match)(c.out.Data, v)
 				case len(m.needle) > 1 && v.Dict == nil:
 					c.out.Data = column.Containing(m.needle, m.match)(c.out.Data, v)
 				default:
@@ -151,21 +150,8 @@ func Match(compile func(string) (Matcher, error)) Func {
 	}
 }
 
-// screen compares up to eight bytes of the prefix at once, and tests only the rows that have them.
-func (m Matcher) screen(out column.Bitmap, v *column.Vector) column.Bitmap {
-	var start [8]byte
-	mask := ^uint64(0) >> (64 - 8*copy(start[:], m.prefix))
-	want, data := binary.LittleEndian.Uint64(start[:]), v.Data
-	for row, at := range v.Offsets[:v.Len] {
-		if rest := data[at:]; len(rest) < 8 || binary.LittleEndian.Uint64(rest)&mask == want {
-			out.Set(row, m.match(data[at:v.Offsets[row+1]]))
-		}
-	}
-	return out
-}
-
-// NoSuchGroup is the fault of naming a group that a regular expression lacks.
-const NoSuchGroup = "a group that the regular expression does not have"
+// noSuchGroup is the fault of naming a group that a regular expression lacks.
+const noSuchGroup = "a group that the regular expression does not have"
 
 // Extract takes a string, a regular expression and a group. Without a match it gives the empty string.
 func Extract() Func {
@@ -178,7 +164,7 @@ func Extract() Func {
 			switch {
 			case !ok:
 			case group < 0 || group > f.re.NumSubexp():
-				c.fail(i, NoSuchGroup)
+				c.fail(i, noSuchGroup)
 			default:
 				if at := f.first(s); at != nil && at[2*group] >= 0 {
 					return append(dst, s[at[2*group]:at[2*group+1]]...)
@@ -220,7 +206,7 @@ func parseReplacement(re *regexp.Regexp, text string) (r replacement, err error)
 				}
 			}
 			if group < 0 {
-				return r, errors.New(NoSuchGroup + ` (write \$ for a dollar sign)`)
+				return r, errors.New(noSuchGroup + ` (write \$ for a dollar sign)`)
 			}
 			r.texts, r.groups, part = append(r.texts, string(part)), append(r.groups, group), nil
 		}

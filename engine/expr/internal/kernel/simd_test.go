@@ -7,12 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/fenced"
 	"github.com/headwater/headwater/sdk/column"
 )
 
 func drawOperand[T any](t *rapid.T, of *rapid.Generator[T], n int) []T {
 	n = rapid.SampledFrom([]int{n, n, 1}).Draw(t, "length")
-	return rapid.SliceOfN(of, n, n).Draw(t, "operand")
+	return fenced.Copy(t, rapid.SliceOfN(of, n, n).Draw(t, "operand"))
 }
 
 func TestArithmeticAgreesWithItsTwin(t *testing.T) {
@@ -21,7 +22,7 @@ func TestArithmeticAgreesWithItsTwin(t *testing.T) {
 		a, b := drawOperand(t, rapid.Int64(), n), drawOperand(t, rapid.Int64(), n)
 		x, y := drawOperand(t, rapid.Float64(), n), drawOperand(t, rapid.Float64(), n)
 		for op := Add; op <= Divide; op++ {
-			got, want := make([]int64, n), make([]int64, n)
+			got, want := fenced.Copy(t, make([]int64, n)), make([]int64, n)
 			gotA, gotB := wrapping(op, got, a, b)
 			if wantA, wantB := wrappingGo(op, want, a, b); op != Divide && (!slices.Equal(got, want) || gotA != wantA || gotB != wantB) {
 				t.Fatalf("integers, operator %d: got %v, want %v", op, got, want)
@@ -37,19 +38,19 @@ func TestArithmeticAgreesWithItsTwin(t *testing.T) {
 func TestScansAgreeWithTheirTwins(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.IntRange(0, 200).Draw(t, "n")
-		data := rapid.SliceOfN(rapid.Byte(), n, n).Draw(t, "data")
+		data := fenced.Copy(t, rapid.SliceOfN(rapid.Byte(), n, n).Draw(t, "data"))
 		class := asciiSet(rapid.SliceOfN(rapid.Byte(), 16, 16).Draw(t, "class"))
 		drop, twin := make([]uint64, 4), make([]uint64, 4)
 		classify(column.Cast[byte](drop), data, &class)
 		if classifyGo(column.Cast[byte](twin), data, &class); !slices.Equal(drop, twin) {
 			t.Fatalf("classify: got %x, want %x", drop, twin)
 		}
-		got, want := make([]byte, n), make([]byte, n)
+		got, want := fenced.Copy(t, make([]byte, n)), make([]byte, n)
 		got, want = got[:compact(got, data, column.Cast[byte](drop))], want[:compactGo(want, data, column.Cast[byte](drop))]
 		if !bytes.Equal(got, want) {
 			t.Fatalf("compact: got %x, want %x", got, want)
 		}
-		ranks, wantRanks, cuts := make([]int32, n+endsGroup), make([]int32, n+endsGroup), n-len(got)
+		ranks, wantRanks, cuts := fenced.Copy(t, make([]int32, n+endsGroup)), make([]int32, n+endsGroup), n-len(got)
 		rank(ranks, drop, drop)
 		if rankGo(wantRanks, drop, drop); !slices.Equal(ranks[:cuts], wantRanks[:cuts]) {
 			t.Fatalf("rank: got %v, want %v", ranks, wantRanks)
