@@ -2,8 +2,6 @@ package aggregate
 
 import (
 	"bytes"
-	"encoding/gob"
-	"fmt"
 	"math"
 	"slices"
 
@@ -14,90 +12,6 @@ import (
 	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
-
-// A Builtin is one of the aggregate functions that need no Go code of the user's.
-type Builtin string
-
-// The built-in functions. All but CollectAll pass over nulls.
-const (
-	Count      Builtin = "count"
-	Sum        Builtin = "sum" // of int64, float64 or decimal values
-	Min        Builtin = "min"
-	Max        Builtin = "max"
-	Collect    Builtin = "collect_list"
-	CollectAll Builtin = "collect_all"
-	// CollectBoxed collects the only field of each struct, so that a null value can be told from no value.
-	CollectBoxed Builtin = "collect_boxed"
-)
-
-func init() { gob.Register(Count) }
-
-// New implements [Function].
-func (f Builtin) New(state arrow.DataType) (Accumulator, error) {
-	switch f {
-	case Count:
-		return new(counter), nil
-	case Sum:
-		return &adder{out: column.New(state)}, nil
-	case Min, Max:
-		return newExtreme(state, f == Max), nil
-	case Collect, CollectAll, CollectBoxed:
-		return newCollector(state, f), nil
-	}
-	return nil, fmt.Errorf("unknown aggregate %s", f)
-}
-
-// Shrinks reports whether the states of a function can be smaller than its rows.
-func Shrinks(f Function) bool { return f != Collect && f != CollectAll && f != CollectBoxed }
-
-// Merging returns the function that folds f's results, as values, into its result.
-func (f Builtin) Merging() Function { return merging{f} }
-
-type merging struct{ Of Builtin }
-
-func init() { gob.Register(merging{}) }
-
-func (m merging) New(state arrow.DataType) (Accumulator, error) {
-	a, err := m.Of.New(state)
-	return merger{a}, err
-}
-
-type merger struct{ Accumulator }
-
-func (m merger) Add(groups *Groups, states *column.Vector) error {
-	return m.Merge(groups, states)
-}
-
-type counter struct {
-	counts  []int64
-	present present
-}
-
-func (c *counter) Add(groups *Groups, values *column.Vector) error {
-	c.counts = grow(c.counts, groups.Count)
-	if !groups.masked() {
-		c.present.groupsOf(groups, values).addSizes(c.counts)
-		return nil
-	}
-	for id := range groups.Count {
-		c.counts[id] += int64(groups.rowsOf(id, values).Count(len(groups.IDs)))
-	}
-	return nil
-}
-
-func (c *counter) Merge(groups *Groups, states *column.Vector) error {
-	c.counts = grow(c.counts, groups.Count)
-	addAll(c.counts, groups, column.Values[int64](states))
-	return nil
-}
-
-func (c *counter) States(from, to int) (*column.Vector, error) {
-	c.counts = grow(c.counts, to)
-	return &column.Vector{Type: arrow.PrimitiveTypes.Int64, Len: to - from, Data: column.Cast[byte](c.counts[from:to])}, nil
-}
-
-func (c *counter) Size() int { return 8 * len(c.counts) }
-func (c *counter) Reset()    { c.counts = c.counts[:0] }
 
 // addAll does not look for overflow.
 func addAll[T int64 | float64](sums []T, groups *Groups, values []T) {
