@@ -22,7 +22,9 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/internal/frame"
+	"github.com/headwater/headwater/internal/seal"
 	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/column"
 )
 
 const (
@@ -32,8 +34,13 @@ const (
 	Suffix = "." + Format
 
 	manifestName = "_manifest.json"
+	partPrefix   = "part-"
 	version      = 1
+	// maxManifest is enough for a checkpoint of 80 TB.
+	maxManifest = 256 << 20
 )
+
+var errTooLarge = sdk.Permanent(fmt.Errorf("%s is over the limit of %d MiB", manifestName, maxManifest>>20))
 
 // A Folder is where one checkpoint is kept.
 type Folder struct {
@@ -59,17 +66,17 @@ func checksum(crc uint32, data []byte) uint32 {
 	return crc32.Update(crc, crc32.MakeTable(crc32.Castagnoli), data)
 }
 
-func seal(line []byte) []byte {
-	return fmt.Appendf(slices.Clip(line), "\n%08x\n", checksum(0, line))
-}
-
 // Commit makes files, one a partition, the checkpoint.
 func (f Folder) Commit(ctx context.Context, schema *arrow.Schema, files []File) error {
 	line, err := json.Marshal(manifest{Version: version, Schema: frame.MarshalSchema(schema), Files: files})
 	if err != nil {
 		return err
 	}
-	return f.Storage.Create(ctx, path.Join(f.Path, manifestName), bytes.NewReader(seal(line)), false)
+	content := seal.Line(line)
+	if len(content) > maxManifest {
+		return errTooLarge
+	}
+	return f.Storage.Create(ctx, path.Join(f.Path, manifestName), bytes.NewReader(content), false)
 }
 
 // Sweep deletes the files of other attempts than those committed. None may still be running.
@@ -95,24 +102,41 @@ func (f Folder) Open(ctx context.Context) (*arrow.Schema, []File, error) {
 	} else if err != nil {
 		return nil, nil, err
 	}
-	line, _, _ := bytes.Cut(content, []byte("\n"))
+	return parseManifest(content)
+}
+
+func parseManifest(content []byte) (*arrow.Schema, []File, error) {
+	line, intact := seal.Open(content)
 	var m manifest
-	err = json.Unmarshal(line, &m)
+	err := json.Unmarshal(line, &m)
 	switch {
 	case err == nil && m.Version > version:
 		return nil, nil, sdk.Permanent(fmt.Errorf("the checkpoint has format version %d, and this Headwater reads up to %d: upgrade it", m.Version, version))
-	case err != nil, !bytes.Equal(seal(line), content),
-		slices.ContainsFunc(m.Files, func(file File) bool { return strings.Contains(file.Name, "/") }):
+	case err != nil, !intact, m.Version < 1, slices.ContainsFunc(m.Files, File.isImpossible):
 		return nil, nil, damaged(manifestName)
 	}
 	schema, err := frame.UnmarshalSchema(m.Schema)
-	return schema, m.Files, err
+	if err == nil {
+		schema, err = column.LogicalSchema(schema)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", damaged(manifestName), err)
+	}
+	return schema, m.Files, nil
+}
+
+func (f File) isImpossible() bool {
+	return !strings.HasPrefix(f.Name, partPrefix) || strings.Contains(f.Name, "/") ||
+		f.Rows < 0 || f.Size <= 0 || int64(len(f.Checksums)) != (f.Size-1)/spanSize+1
 }
 
 func (f Folder) readManifest(ctx context.Context) ([]byte, error) {
 	info, err := f.Storage.Stat(ctx, path.Join(f.Path, manifestName))
 	if err != nil {
 		return nil, err
+	}
+	if info.Size > maxManifest {
+		return nil, errTooLarge
 	}
 	r, err := f.Storage.Read(ctx, info, 0, info.Size)
 	if err != nil {

@@ -26,7 +26,7 @@ const (
 // Write stores the batches that produce emits, under a name no other attempt has.
 func (f Folder) Write(ctx context.Context, partition int, schema *arrow.Schema, produce func(emit func(*column.Batch) error) error) (File, error) {
 	content, pipe := io.Pipe()
-	sums := &summingWriter{to: pipe, file: File{Name: fmt.Sprintf("part-%05d-%s.arrow", partition, strings.ToLower(rand.Text()[:10]))}}
+	sums := &summingWriter{to: pipe, file: File{Name: fmt.Sprintf("%s%05d-%s.arrow", partPrefix, partition, strings.ToLower(rand.Text()[:10]))}}
 	created, target := make(chan error, 1), path.Join(f.Path, sums.file.Name)
 	go func() {
 		err := f.Storage.Create(ctx, target, content, false)
