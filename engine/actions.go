@@ -241,6 +241,10 @@ func (d dataset) writer(ctx context.Context, s Sink) (w operator.Write, err erro
 	return w, plugins.Sink(w.Endpoint).Check(ctx, w.Output(d.node.Schema, 0))
 }
 
+// ErrInDoubt is part of the error of a write that was stopped within its commit.
+// The output may be in place, so appending the same rows again could double them.
+var ErrInDoubt = scheduler.ErrInDoubt
+
 // Write stores the rows, so that they appear whole or not at all.
 func (d dataset) Write(ctx context.Context, s Sink) error {
 	w, err := d.writer(ctx, s)

@@ -146,9 +146,10 @@ func (e *Engine) use(backend, driver scheduler.Backend) {
 }
 
 // Close stops the engine's plugins and frees its blocks. No job may be running.
-// Reliable checkpoints stay.
+// Reliable checkpoints stay, if they are complete.
 func (e *Engine) Close() error {
 	e.planner.ReleaseScans()
+	e.scheduler.AbandonCheckpoints()
 	return errors.Join(e.scheduler.Backend.Close(), e.worker.Close())
 }
 

@@ -48,6 +48,9 @@ func execute() int {
 	case err == nil, errors.Is(err, syscall.EPIPE):
 		return 0
 	case ctx.Err() != nil:
+		if errors.Is(err, engine.ErrInDoubt) {
+			complain(err)
+		}
 		fmt.Fprintln(os.Stderr, "runner: interrupted")
 		return exitInterrupted
 	case !parsed:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -17,15 +18,23 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/crashtest"
 	"github.com/headwater/headwater/plugins/internal/swaptest"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/sdktest"
 )
 
+func TestMain(m *testing.M) {
+	crashtest.Serve(Plugin())
+	os.Exit(m.Run())
+}
+
 func TestLiveCluster(t *testing.T) {
 	l := startLive(t)
 	t.Run("conformance", func(t *testing.T) { check(t, sdktest.TestStorage(t.Context(), open(t, l.url, nil), "/")) })
 	t.Run("only the URL changes", l.swap)
+	t.Run("stopped runs", l.stoppedRuns)
+	t.Run("an outside Parquet reader", l.replacedParquet)
 	t.Run("splits and hosts are Hadoop's", l.splits)
 	t.Run("blocks have hosts and racks", l.racks)
 	t.Run("any range", l.ranges)
@@ -48,6 +57,13 @@ func (l *live) swap(t *testing.T) {
 	if slices.Sort(got); !slices.Equal(got, want) {
 		t.Errorf("Hadoop read %d lines that are not the %d written", len(got), len(want))
 	}
+}
+
+func (l *live) stoppedRuns(t *testing.T) {
+	crashtest.Suite{
+		Runner: string(l.runner), Plugin: "hdfs", URL: l.url + "/stopped-runs", Storage: open(t, l.url, nil), Stride: 5,
+		Atomic: []sdk.Mode{sdk.ModeError},
+	}.Run(t)
 }
 
 type split struct {

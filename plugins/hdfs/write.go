@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/headwater/headwater/sdk/files"
 )
 
 // packetSize is the most that one packet to a datanode holds.
@@ -21,7 +23,7 @@ const packetSize = 64 << 10
 // whole or not at all, even if this process is killed.
 func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclusive bool) error {
 	p = path.Clean(p)
-	draft := path.Join(path.Dir(p), ".headwater-draft."+rand.Text())
+	draft := path.Join(path.Dir(p), files.DraftPrefix+rand.Text())
 	if err := s.prepare(ctx, path.Dir(p)); err != nil {
 		return named("create", p, err)
 	}

@@ -7,10 +7,17 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/headwater/headwater/internal/crashtest"
+	"github.com/headwater/headwater/plugins/internal/swaptest"
 	"github.com/headwater/headwater/plugins/local"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/sdktest"
 )
+
+func TestMain(m *testing.M) {
+	crashtest.Serve(local.Plugin())
+	os.Exit(m.Run())
+}
 
 func open(t *testing.T) (sdk.Storage, string) {
 	dir := t.TempDir()
@@ -53,4 +60,16 @@ func TestAPipeIsRefusedWithoutBlocking(t *testing.T) {
 	if !errors.Is(statErr, errors.ErrUnsupported) || !errors.Is(readErr, errors.ErrUnsupported) {
 		t.Errorf("Stat: %v; Read: %v", statErr, readErr)
 	}
+}
+
+func TestStoppedRuns(t *testing.T) {
+	runner, err := swaptest.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	storage, dir := open(t)
+	crashtest.Suite{
+		Runner: string(runner), Plugin: "local", URL: dir, Storage: storage, Stride: 7,
+		Atomic: []sdk.Mode{sdk.ModeError, sdk.ModeOverwrite, sdk.ModeOverwriteAll},
+	}.Run(t)
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,11 @@ import (
 	"syscall"
 
 	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/files"
 )
+
+// syncFile is a variable so that a test can tell what a loss of power would keep.
+var syncFile = (*os.File).Sync
 
 // Create writes under a hidden name and then renames, so that the file appears whole.
 func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclusive bool) (err error) {
@@ -21,7 +26,7 @@ func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclu
 	if err := makeFolder(folder); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(filepath.Join(folder, fmt.Sprintf(".%016x.partial", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(filepath.Join(folder, fmt.Sprintf("%s%016x", files.DraftPrefix, rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return &fs.PathError{Op: "create", Path: p, Err: errors.Unwrap(err)}
 	}
@@ -31,9 +36,9 @@ func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclu
 		}
 	}()
 	if err = sdk.FillFile(ctx, f, content); err == nil {
-		err = f.Sync()
+		err = syncFile(f)
 	}
-	if err := errors.Join(err, f.Close()); err != nil {
+	if err := cmp.Or(err, f.Close(), ctx.Err()); err != nil {
 		return err
 	}
 	if exclusive {
@@ -47,10 +52,10 @@ func (s *storage) Create(ctx context.Context, p string, content io.Reader, exclu
 	return syncFolder(folder)
 }
 
-func (s *storage) Rename(_ context.Context, from, to string) error {
+func (s *storage) Rename(ctx context.Context, from, to string) error {
 	from, to = s.resolve(from), s.resolve(to)
-	if _, err := os.Lstat(from); err != nil {
-		return err
+	if _, err := os.Lstat(from); err != nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
 	if err := makeFolder(filepath.Dir(to)); err != nil {
 		return err
@@ -88,10 +93,10 @@ func isUnsupported(err error) bool {
 
 // Exchange swaps two folders. The one that takes the name b also takes its
 // permissions, so that replacing a private folder does not make it public.
-func (s *storage) Exchange(_ context.Context, a, b string) error {
+func (s *storage) Exchange(ctx context.Context, a, b string) error {
 	a, b = s.resolve(a), s.resolve(b)
 	old, err := os.Lstat(b)
-	if err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	if !old.IsDir() {
@@ -111,12 +116,14 @@ func (s *storage) Exchange(_ context.Context, a, b string) error {
 	return syncFolder(filepath.Dir(b))
 }
 
-func (s *storage) Delete(_ context.Context, p string, recursive bool) error {
-	remove := os.Remove
-	if recursive {
-		remove = os.RemoveAll
+func (s *storage) Delete(ctx context.Context, p string, recursive bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	local := s.resolve(p)
+	local, remove := s.resolve(p), os.RemoveAll
+	if !recursive {
+		remove = removeEmpty
+	}
 	if err := remove(local); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	} else if err != nil || recursive {
@@ -127,6 +134,17 @@ func (s *storage) Delete(_ context.Context, p string, recursive bool) error {
 		return err
 	}
 	return nil
+}
+
+// removeEmpty is [os.Remove], but spares a link to a folder, which that would
+// remove whatever the folder holds.
+func removeEmpty(local string) error {
+	if link, err := os.Lstat(local); err == nil && link.Mode()&fs.ModeSymlink != 0 {
+		if info, err := os.Stat(local); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a link to a folder: %w", local, fs.ErrExist)
+		}
+	}
+	return os.Remove(local)
 }
 
 // makeFolder is [os.MkdirAll], made durable.
@@ -153,7 +171,7 @@ func syncFolder(folder string) error {
 		return err
 	}
 	defer dir.Close()
-	if err := dir.Sync(); !isUnsupported(err) {
+	if err := syncFile(dir); !isUnsupported(err) {
 		return err
 	}
 	return nil

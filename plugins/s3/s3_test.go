@@ -25,6 +25,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/headwater/headwater/internal/crashtest"
 	"github.com/headwater/headwater/internal/prereq"
 	"github.com/headwater/headwater/plugins/internal/swaptest"
 	"github.com/headwater/headwater/sdk"
@@ -33,6 +34,11 @@ import (
 
 const identities = `{"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
 	"credentials": [{"accessKey": "dummy", "secretKey": "dummy-secret"}]}]}`
+
+func TestMain(m *testing.M) {
+	crashtest.Serve(Plugin())
+	os.Exit(m.Run())
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -166,6 +172,7 @@ func TestLiveStore(t *testing.T) {
 			t.Error("no attempt failed")
 		}
 	})
+	t.Run("stopped runs", crashtest.Suite{Runner: string(runner), Plugin: "s3", URL: "s3://test/stopped-runs", Storage: b, Stride: 5}.Run)
 	t.Run("large files", func(t *testing.T) { largeFiles(t, b) })
 	t.Run("broken responses", brokenResponses)
 	t.Run("folders", func(t *testing.T) { folders(t, b) })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 
+	"github.com/headwater/headwater/internal/crashtest"
+	"github.com/headwater/headwater/internal/liveness"
 	"github.com/headwater/headwater/plugins/local"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
@@ -28,11 +29,8 @@ import (
 var (
 	source = files.NewSource(csv.Decoder{Delimiter: ','})
 	sink   = files.NewSink(csv.Encoder{Delimiter: ','}, csv.Decoder{Delimiter: ','})
-	runs   atomic.Int64
+	ends   sync.Map // of each run, by its ID
 )
-
-// deadPID is above the greatest number that a process can have.
-const deadPID = 1 << 23
 
 // rows returns a batch of the columns v and k, from pairs such as "1:a".
 func rows(pairs ...string) *column.Batch {
@@ -50,8 +48,26 @@ func rows(pairs ...string) *column.Batch {
 }
 
 func output(storage sdk.Storage, url string, mode sdk.Mode, by ...string) sdk.Output {
-	run := sdk.Run{ID: fmt.Sprintf("r%05d", runs.Add(1)), Host: "here", PID: os.Getpid()}
+	id, end, err := liveness.Start()
+	if err != nil {
+		panic(err)
+	}
+	ends.Store(id, end)
+	run := sdk.Run{ID: id, Host: "here", PID: os.Getpid()}
 	return sdk.Output{Target: sdk.Target{URL: url, Storage: storage}, Mode: mode, PartitionBy: by, Run: run}
+}
+
+// end ends a run, whose process lives on.
+func end(o sdk.Output) {
+	if end, ok := ends.LoadAndDelete(o.Run.ID); ok {
+		end.(func())()
+	}
+}
+
+// write is a whole run.
+func write(o sdk.Output, parts ...*column.Batch) error {
+	defer end(o)
+	return filetest.Write(sink, o, parts...)
 }
 
 // values returns the column v of a table in sorted order, or the sort of its error.
@@ -86,7 +102,7 @@ func leftovers(dir string) []string {
 // stops for good, as a killed process does. Its last step takes effect but
 // reports failure.
 type faulty struct {
-	sdk.Storage
+	crashtest.Stepping
 	kind  string // local; hdfs, without exchange; s3, which also renames by copying
 	steps atomic.Int64
 }
@@ -94,40 +110,33 @@ type faulty struct {
 var errStopped = errors.New("stopped")
 
 func newFaulty(storage sdk.Storage, kind string, steps int64) *faulty {
-	f := &faulty{Storage: storage, kind: kind}
+	f := &faulty{kind: kind}
+	f.Stepping = crashtest.Stepping{Storage: storage, Step: f.step}
 	f.steps.Store(steps)
 	return f
 }
 
-func (f *faulty) step(do func() error) error {
+func (f *faulty) step(do func(func()) error) error {
 	left := f.steps.Add(-1)
 	if left < 0 {
 		return errStopped
 	}
-	if err := do(); left > 0 {
+	if err := do(nil); left > 0 {
 		return err
 	}
 	return errStopped
-}
-
-func (f *faulty) Create(ctx context.Context, p string, content io.Reader, exclusive bool) error {
-	return f.step(func() error { return f.Storage.Create(ctx, p, content, exclusive) })
-}
-
-func (f *faulty) Delete(ctx context.Context, p string, recursive bool) error {
-	return f.step(func() error { return f.Storage.Delete(ctx, p, recursive) })
 }
 
 func (f *faulty) Exchange(ctx context.Context, a, b string) error {
 	if f.kind != "local" {
 		return errors.ErrUnsupported
 	}
-	return f.step(func() error { return f.Storage.(sdk.Exchanger).Exchange(ctx, a, b) })
+	return f.Stepping.Exchange(ctx, a, b)
 }
 
 func (f *faulty) Rename(ctx context.Context, from, to string) error {
 	if f.kind != "s3" {
-		return f.step(func() error { return f.Storage.Rename(ctx, from, to) })
+		return f.Stepping.Rename(ctx, from, to)
 	}
 	info, err := f.Stat(ctx, from)
 	if err != nil {
@@ -201,12 +210,10 @@ func stopAfter(t *testing.T, steps int64, kind string, mode sdk.Mode, before, af
 	plain, dir := scratch(t)
 	sound, stopping := newFaulty(plain, kind, 1<<40), newFaulty(plain, kind, steps)
 	if before != "" {
-		must(t, filetest.Write(sink, output(sound, url, sdk.ModeError, "k"), rows("1:a", "2:b")))
+		must(t, write(output(sound, url, sdk.ModeError, "k"), rows("1:a", "2:b")))
 	}
 	o := output(stopping, url, mode, "k")
-	if then == "next run" {
-		o.Run.PID = deadPID
-	}
+	defer end(o)
 	receipts, stageErr := filetest.Stage(sink, &o, 0, rows("3:b"), rows(), rows("4:c"))
 	err := stageErr
 	if err == nil {
@@ -218,19 +225,21 @@ func stopAfter(t *testing.T, steps int64, kind string, mode sdk.Mode, before, af
 		t.Fatalf("after %d steps and the error %v, a reader sees %q", steps, err, seen)
 	}
 	want := after
-	if seen == before {
+	_, noJournal := plain.Stat(t.Context(), url+"/_headwater_journal")
+	if seen == before || seen == "committing" && noJournal != nil {
 		want = before
 	}
 	switch o.Storage = sound; {
 	case then == "next run":
-		must(t, filetest.Write(sink, output(sound, url, sdk.ModeAppend, "k"), rows("9:z")))
+		end(o)
+		must(t, write(output(sound, url, sdk.ModeAppend, "k"), rows("9:z")))
 		want = strings.TrimSpace(want + " 9")
 	case then == "retry" && stageErr == nil:
 		must(t, sink.Commit(t.Context(), o, receipts))
 		must(t, sink.Commit(t.Context(), o, receipts))
 		want = after
 	default:
-		if err := sink.Abort(t.Context(), o); (err != nil) != (seen == "committing") {
+		if err := sink.Abort(t.Context(), o); (err != nil) != (noJournal == nil) {
 			t.Fatalf("after %d steps, with %q to be seen, Abort gave %v", steps, seen, err)
 		}
 		if left := tree(dir); want == "" && o.State != nil && len(left) > 0 {
@@ -275,7 +284,7 @@ func TestModes(t *testing.T) {
 		for _, kind := range kinds {
 			storage, dir := filetest.Folder(t, local.Plugin().Driver, c.old)
 			before := tree(dir)
-			err := filetest.Write(sink, output(newFaulty(storage, kind, 1<<40), "t", c.mode, c.by...), c.rows)
+			err := write(output(newFaulty(storage, kind, 1<<40), "t", c.mode, c.by...), c.rows)
 			got := values(storage, "t")
 			if err != nil {
 				if got = "error: " + err.Error(); !slices.Equal(tree(dir), before) || !sdk.IsPermanent(err) {
@@ -292,11 +301,11 @@ func TestModes(t *testing.T) {
 func TestAnEmptyResultKeepsItsSchemaUntilRowsCome(t *testing.T) {
 	for _, by := range [][]string{nil, {"k"}} {
 		storage, dir := scratch(t)
-		must(t, filetest.Write(sink, output(storage, "t", sdk.ModeError, by...), rows(), rows()))
+		must(t, write(output(storage, "t", sdk.ModeError, by...), rows(), rows()))
 		if got := filetest.Show(filetest.Read(source, sdk.Scan{Target: sdk.Target{URL: "t", Storage: storage}})); got != "v string, k string\n" {
 			t.Errorf("by %v: got %q", by, got)
 		}
-		must(t, filetest.Write(sink, output(storage, "t", sdk.ModeAppend, by...), rows(), rows("1:a")))
+		must(t, write(output(storage, "t", sdk.ModeAppend, by...), rows(), rows("1:a")))
 		if got := tree(dir); len(got) != 3+len(by) {
 			t.Errorf("by %v: got %q, want one part", by, got)
 		}
@@ -324,7 +333,7 @@ func TestRacingRunsNeverMix(t *testing.T) {
 			for i := range 4 {
 				racers.Go(func() {
 					row := rows(fmt.Sprint(i, ":a"))
-					err := filetest.Write(sink, output(newFaulty(plain, kind, 1<<40), "t", mode), row, row)
+					err := write(output(newFaulty(plain, kind, 1<<40), "t", mode), row, row)
 					if err == nil {
 						won.Add(1)
 					} else if mode != sdk.ModeError {
@@ -344,7 +353,7 @@ func TestRacingRunsNeverMix(t *testing.T) {
 func TestALinkedTargetStaysALink(t *testing.T) {
 	storage, dir := filetest.Folder(t, local.Plugin().Driver, map[string]string{"real/part-0.csv": "v\n1\n"})
 	must(t, os.Symlink("real", filepath.Join(dir, "t")))
-	must(t, filetest.Write(sink, output(storage, "t", sdk.ModeOverwrite), rows("2:a")))
+	must(t, write(output(storage, "t", sdk.ModeOverwrite), rows("2:a")))
 	if got := values(storage, "real"); got != "2" {
 		t.Errorf("got %q in %q", got, tree(dir))
 	}
@@ -353,7 +362,7 @@ func TestALinkedTargetStaysALink(t *testing.T) {
 func TestNoKeyIsChangedOrLeavesTheFolder(t *testing.T) {
 	storage, dir := scratch(t)
 	want := rows("a", "c:../../x", "d:/", "e:..", "f:50%", "g:%2F", "h:a=b\n", "i:__HIVE_DEFAULT_PARTITION__", "j: é ")
-	must(t, filetest.Write(sink, output(storage, "deep/t", sdk.ModeError, "k"), want))
+	must(t, write(output(storage, "deep/t", sdk.ModeError, "k"), want))
 	for _, p := range tree(dir)[1:] {
 		if !strings.HasPrefix(p, "deep/t") || strings.Count(p, "/") > 3 {
 			t.Errorf("wrote %q", p)
@@ -369,7 +378,7 @@ func TestNoKeyIsChangedOrLeavesTheFolder(t *testing.T) {
 
 func TestAnEmptyKeyIsRefused(t *testing.T) {
 	storage, _ := scratch(t)
-	err := filetest.Write(sink, output(storage, "t", sdk.ModeError, "k"), rows("1:a", "2:"))
+	err := write(output(storage, "t", sdk.ModeError, "k"), rows("1:a", "2:"))
 	if !sdk.IsPermanent(err) || !strings.Contains(err.Error(), "nullif(k, '')") || values(storage, "t") != "" {
 		t.Errorf("got %v, and the rows %q", err, values(storage, "t"))
 	}

@@ -22,8 +22,6 @@ type key struct {
 	null        bool
 }
 
-func isKeyFolder(name string) bool { return strings.IndexByte(name, '=') > 0 }
-
 // parseKeys reads key=value folders joined by slashes.
 func parseKeys(folders string) (keys []key) {
 	for folder := range strings.FieldsFuncSeq(folders, func(r rune) bool { return r == '/' }) {

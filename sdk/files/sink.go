@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/files/internal/cells"
-	"github.com/headwater/headwater/sdk/files/internal/codec"
 	"github.com/headwater/headwater/sdk/sqltext"
 )
 
@@ -86,7 +84,7 @@ func (s *sink) Begin(ctx context.Context, output sdk.Output) ([]byte, error) {
 		return nil, err
 	}
 	if err := j.begin(ctx); err != nil {
-		_ = j.discard(context.WithoutCancel(ctx)) // the next run sweeps what is left
+		_ = j.discard(context.WithoutCancel(ctx), j.removeAll) // the next run sweeps what is left
 		return nil, j.failure(err)
 	}
 	return encode(j.staging), nil
@@ -100,104 +98,23 @@ func (j *job) begin(ctx context.Context) error {
 		return err
 	case exists && !info.IsDir:
 		return refusal("it is a file, and an output is a folder")
-	case exists:
-		if err := j.await(ctx, j.journalPath(), j.finishJournal); err != nil {
-			return err
-		}
 	}
-	if swept := j.sweep(ctx); swept && exists {
+	if swept, err := j.sweep(ctx); err != nil {
+		return err
+	} else if swept && exists {
 		// A folder that held nothing but a dead run's files was that run's own.
 		exists = j.Storage.Delete(ctx, j.target, false) != nil
 	}
-	if exists {
-		if j.Mode == sdk.ModeError {
-			return errExists
-		}
-		old, err := j.survey(ctx)
-		if err == nil {
-			err = j.admit(ctx, old)
-		}
-		if err != nil {
-			return err
-		}
+	if !exists {
+		return j.stageNew(ctx)
 	}
-	return j.stage(ctx, exists)
-}
-
-var errExists = refusal("it already exists: choose another, or set mode to append or overwrite")
-
-// A refusal is [fs.ErrExist] in other words: the target holds something in the way.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-func (refusal) Unwrap() error   { return fs.ErrExist }
-
-// admit reports why the mode cannot be applied to what the target holds.
-func (j *job) admit(ctx context.Context, old *survey) error {
-	if j.Mode == sdk.ModeError && old.entries > 0 {
+	if j.Mode == sdk.ModeError {
 		return errExists
 	}
-	if j.Mode != sdk.ModeAppend && old.foreign != "" {
-		return refusal(fmt.Sprintf("it holds %s, which is no part of a table: move that away, or write elsewhere", urlOf(j.URL, old.foreign)))
-	}
-	if j.replacesAll() {
-		return nil
-	}
-	l := &listing{target: j.Target}
-	if err := l.gather(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := j.admitted(ctx); err != nil {
 		return err
 	}
-	existing := slices.DeleteFunc(l.files, func(f *File) bool { return isPlaceholder(f.Path) })
-	if len(existing) == 0 {
-		return nil
-	}
-	table, err := newKeyTable(existing)
-	if err != nil {
-		return err
-	}
-	if !slices.EqualFunc(table.names, j.PartitionBy, strings.EqualFold) {
-		return refusal(fmt.Sprintf("it is partitioned by %v, but partition_by is %v: make them agree, or use the mode overwrite_all", table.names, j.PartitionBy))
-	}
-	if j.Mode == sdk.ModeOverwritePartitions && len(j.PartitionBy) == 0 {
-		return nil
-	}
-	if err := j.checkJoin(ctx, existing); err != nil {
-		return fmt.Errorf("the new rows cannot join those that it holds: %w", err)
-	}
-	return nil
-}
-
-// checkJoin compares the new files with the first and the last of the old.
-func (j *job) checkJoin(ctx context.Context, existing []*File) error {
-	existing = slices.Compact([]*File{existing[0], existing[len(existing)-1]})
-	have, want := codec.FormatSuffix(existing[0].Path), codec.FormatSuffix(j.suffix)
-	if !strings.HasPrefix(have, want) && !strings.HasPrefix(want, have) { // as .json is to .jsonl
-		return refusal(fmt.Sprintf("%s is not a %s file", existing[0].URL, want))
-	}
-	old, err := schemaOf(ctx, j.decoder, existing, j.Target.Options)
-	if err != nil {
-		return err
-	}
-	old = arrow.NewSchema(slices.DeleteFunc(old.Fields(), func(f arrow.Field) bool { return slices.Contains(j.PartitionBy, f.Name) }), nil)
-	if a, ok := j.encoder.(Appender); ok {
-		return sdk.Permanent(a.CheckAppend(old, j.schema))
-	}
-	if err := SameColumns(old, j.schema); err != nil {
-		return err
-	}
-	_, err = MergeSchemas([]string{existing[0].URL, "the new rows"}, []*arrow.Schema{old, j.schema})
-	return err
-}
-
-// SameColumns reports a column name that only one of two schemas has.
-func SameColumns(existing, added *arrow.Schema) error {
-	if at := slices.Index(MatchFields(existing.Fields(), added.Fields()), -1); at >= 0 {
-		return refusal("they lack the column " + existing.Field(at).Name)
-	}
-	if at := slices.Index(MatchFields(added.Fields(), existing.Fields()), -1); at >= 0 {
-		return refusal("they have the new column " + added.Field(at).Name)
-	}
-	return nil
+	return j.stageWithin(ctx)
 }
 
 func (s *sink) Commit(ctx context.Context, output sdk.Output, receipts [][]byte) error {
@@ -224,7 +141,7 @@ func (s *sink) Abort(ctx context.Context, output sdk.Output) error {
 	}
 	resumed, err := j.resume(ctx)
 	if err == nil {
-		err = j.discard(ctx)
+		err = j.discard(ctx, j.removeStaging)
 	}
 	if err == nil && resumed {
 		err = sdk.Permanent(errors.New("the commit had already begun, and has been finished: the new output is in place"))
@@ -263,12 +180,6 @@ func (j *job) failure(err error) error {
 
 func (j *job) replacesAll() bool {
 	return j.Mode == sdk.ModeOverwrite || j.Mode == sdk.ModeOverwriteAll
-}
-
-// isPlaceholder reports whether a file only kept the schema of an empty result.
-func isPlaceholder(p string) bool {
-	name := path.Base(p)
-	return strings.HasPrefix(name, partPrefix) && strings.Contains(name, placeholderMark)
 }
 
 // keyOf returns the same text for all spellings of one partition's folders.

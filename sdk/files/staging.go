@@ -5,37 +5,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io/fs"
-	"os"
 	"path"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"github.com/headwater/headwater/internal/liveness"
 	"github.com/headwater/headwater/sdk"
-)
-
-const (
-	partPrefix      = "part-"
-	placeholderMark = "-norows."
-	successName     = "_SUCCESS"
-	stagingPrefix   = ".headwater-"
-	lockName        = "_headwater_lock"
-	journalName     = "_headwater_journal"
-	// gatheredName is the folder in the staging that becomes the target.
-	gatheredName = "output"
 )
 
 // A staging is the hidden folder where a run's attempts write. It is the state
 // that Begin returns.
 type staging struct {
 	Owner owner
-	// Folder lies beside the target, or else in it. Its name says whose it is.
+	// Folder lies in the target, and so is as private, or beside a new one. Its
+	// name says whose it is.
 	Folder string
-	// Movable says that the staging lies beside the target and that folders can
-	// be renamed, so that the output can be published in one step.
-	Movable bool
+	// Gathered is the folder beside the target that can take its place in one step, or "".
+	Gathered string
 	// Made lists the folders that did not exist before, innermost first.
 	Made []string
 }
@@ -47,34 +34,18 @@ type owner struct {
 	Run     string
 }
 
-func ownerOf(run sdk.Run) owner { return owner{Machine: machine(run.Host), PID: run.PID, Run: run.ID} }
-
-// machine names the set of processes whose numbers this process can look up.
-// Containers may share a host name, but then differ in their namespace.
-func machine(driverHost string) string {
-	host, _ := os.Hostname()
-	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return digest(driverHost + "\x00" + host + "\x00" + namespace)
+func ownerOf(run sdk.Run) owner {
+	return owner{Machine: liveness.MachineOf(run.ID), PID: run.PID, Run: run.ID}
 }
 
-func digest(s string) string {
-	h := fnv.New64a()
-	h.Write([]byte(s))
-	return strconv.FormatUint(h.Sum64(), 36)
-}
-
-// isDead reports whether a run is known to have ended, which only one on this
-// machine can be.
-func (j *job) isDead(o owner) bool {
-	return o.Machine == j.Owner.Machine && o.PID > 0 && errors.Is(syscall.Kill(o.PID, 0), syscall.ESRCH)
-}
+func (o owner) state() liveness.State { return liveness.Of(o.Machine, o.Run) }
 
 // places returns the folders where a staging may lie, each with the start of
 // its name there: in the target, then beside it if it has a name.
 func (j *job) places() []string {
 	places := []string{path.Join(j.target, stagingPrefix)}
 	if name := path.Base(j.target); name != "." && name != ".." && name != "/" {
-		places = append(places, path.Join(path.Dir(j.target), stagingPrefix+digest(name)+"."))
+		places = append(places, path.Join(path.Dir(j.target), stagingPrefix+liveness.Digest(name)+"."))
 	}
 	return places
 }
@@ -82,65 +53,73 @@ func (j *job) places() []string {
 func (o owner) String() string { return fmt.Sprintf("%s-%d-%s", o.Machine, o.PID, o.Run) }
 
 func parseOwner(s string) (o owner) {
-	if parts := strings.Split(s, "-"); len(parts) == 3 {
+	if parts := strings.Split(strings.TrimSuffix(s, discardedSuffix), "-"); len(parts) == 3 {
 		o.Machine, o.Run = parts[0], parts[2]
 		o.PID, _ = strconv.Atoi(parts[1])
 	}
 	return o
 }
 
-// sweep removes the stagings that dead runs left for this target, as far as it
-// can. It reports whether one lay in the target.
-func (j *job) sweep(ctx context.Context) (inTarget bool) {
-	for i, place := range j.places() {
-		entries, _ := j.Storage.List(ctx, path.Dir(place))
-		for _, entry := range entries {
-			name, ok := strings.CutPrefix(path.Base(entry.Path), path.Base(place))
-			if !ok || !j.isDead(parseOwner(name)) {
-				continue
-			}
-			// The run may have written a journal, which needs its files, just before it died.
-			if _, err := j.Storage.Stat(ctx, j.journalPath()); errors.Is(err, fs.ErrNotExist) {
-				inTarget = j.Storage.Delete(ctx, entry.Path, true) == nil && i == 0 || inTarget
-			}
-		}
-	}
-	return inTarget
-}
-
-// stage chooses the staging folder. It tries the rename that publishing will
-// need, since a file system may lack it, and a parent may be another's or on
-// another device.
-func (j *job) stage(ctx context.Context, exists bool) error {
-	for p := j.target; !exists && p != path.Dir(p); p = path.Dir(p) {
+// stageNew chooses the staging of a target that does not exist.
+func (j *job) stageNew(ctx context.Context) error {
+	for p := j.target; p != path.Dir(p); p = path.Dir(p) {
 		if _, err := j.Storage.Stat(ctx, p); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		j.Made = append(j.Made, p)
 	}
 	places := j.places()
-	if j.Folder = places[0] + j.Owner.String(); len(places) == 1 || exists && !j.replacesAll() {
+	j.Folder = places[len(places)-1] + j.Owner.String()
+	err := j.tryRename(ctx)
+	if errors.Is(err, fs.ErrPermission) { // a store may grant the target's keys alone
+		if j.Folder = places[0] + j.Owner.String(); j.markSuccess(ctx, j.Folder) == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// stageWithin makes the staging in a target that exists. A run that sees it
+// will not exchange the target, and one that looked too early holds the lock until it has.
+func (j *job) stageWithin(ctx context.Context) (err error) {
+	j.Folder = j.places()[0] + j.Owner.String()
+	for made := false; !made; {
+		if err := despiteRivals(func() error { return j.markSuccess(ctx, j.Folder) }); err != nil {
+			return err
+		}
+		if err := j.awaitLock(ctx, j.lockPath()); err != nil {
+			return err
+		}
+		if made, err = j.exists(ctx, j.Folder); err != nil {
+			return err
+		}
+	}
+	if _, ok := j.Storage.(sdk.Exchanger); ok && j.replacesAll() {
+		if err := j.tryRename(ctx); !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return nil
+}
+
+// tryRename sets Gathered if a folder can be moved there from the staging. A
+// file system may lack that, and a parent may be another's or on another device.
+func (j *job) tryRename(ctx context.Context) error {
+	places, trial := j.places(), path.Join(j.Folder, "trial")
+	if len(places) == 1 {
 		return nil
 	}
-	beside := places[1] + j.Owner.String()
-	trial := path.Join(beside, "trial")
-	if exists {
-		trial = path.Join(j.Folder, "trial")
-	}
-	err := despiteExchange(func() error {
+	gathered := path.Join(places[1]+j.Owner.String(), gatheredName)
+	err := despiteRivals(func() error {
 		if err := j.markSuccess(ctx, trial); err != nil {
 			return err
 		}
-		return j.Storage.Rename(ctx, trial, path.Join(beside, gatheredName))
+		return j.Storage.Rename(ctx, trial, gathered)
 	})
 	switch {
 	case err == nil, errors.Is(err, fs.ErrExist): // an earlier call got this far
-		j.Folder, j.Movable = beside, true
-	case errors.Is(err, errors.ErrUnsupported):
-		if !exists {
-			j.Folder = beside
-		}
-	case !errors.Is(err, fs.ErrPermission) || !exists && j.markSuccess(ctx, j.Folder) != nil:
+		j.Gathered = gathered
+	case !errors.Is(err, errors.ErrUnsupported):
 		return err
 	}
 	return nil
@@ -148,23 +127,6 @@ func (j *job) stage(ctx context.Context, exists bool) error {
 
 func (j *job) markSuccess(ctx context.Context, folder string) error {
 	return j.Storage.Create(ctx, path.Join(folder, successName), strings.NewReader(""), false)
-}
-
-// discard removes the run's staging and lock, and the folders that it made if
-// nothing is in them.
-func (j *job) discard(ctx context.Context) error {
-	err := j.unlock(ctx)
-	for _, place := range j.places() {
-		if e := j.Storage.Delete(ctx, place+j.Owner.String(), true); place+j.Owner.String() == j.Folder {
-			err = errors.Join(err, e)
-		}
-	}
-	for _, folder := range j.Made {
-		if j.Storage.Delete(ctx, folder, false) != nil {
-			break
-		}
-	}
-	return err
 }
 
 func encode(value any) []byte {

@@ -102,7 +102,7 @@ func (j *job) writePlaceholder(ctx context.Context) (part, error) {
 	for _, name := range j.PartitionBy {
 		folder = append(append(appendKeyName(folder, name), nullValue...), '/')
 	}
-	f, err := a.create(ctx, string(folder)+a.partName(placeholderMark[:len(placeholderMark)-1]), defaultMemory)
+	f, err := a.create(ctx, string(folder)+a.partName(placeholderMark), defaultMemory)
 	if err != nil {
 		return part{}, err
 	}
@@ -122,7 +122,7 @@ type partFile struct {
 func (a *attempt) create(ctx context.Context, name string, memory int64) (f *partFile, err error) {
 	content, pipe := io.Pipe()
 	f = &partFile{pipe: pipe, created: make(chan struct{})}
-	f.From, f.To = fmt.Sprintf("attempt-%d-%d-%d", a.partition, a.number, len(a.files)), name
+	f.From, f.To = fmt.Sprintf("%s%d-%d-%d", attemptPrefix, a.partition, a.number, len(a.files)), name
 	a.files = append(a.files, f)
 	go func() {
 		defer close(f.created)

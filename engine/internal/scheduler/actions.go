@@ -2,22 +2,14 @@ package scheduler
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/headwater/headwater/engine/event"
 	"github.com/headwater/headwater/engine/internal/block"
-	"github.com/headwater/headwater/engine/internal/checkpoint"
-	"github.com/headwater/headwater/engine/internal/host"
 	"github.com/headwater/headwater/engine/internal/operator"
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/task"
-	"github.com/headwater/headwater/sdk"
 )
 
 // results runs every partition of root into the output that next gives for
@@ -130,85 +122,4 @@ type fetcher struct {
 func (f fetcher) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
 	r := f.results[partition]
 	return f.backend.Read(c, r.Worker, block.ID{Owner: f.owner, Partition: partition, Version: r.Version}, n.Schema, emit)
-}
-
-// abortTimeout bounds the cleaning up after a failed or interrupted write.
-const abortTimeout = 30 * time.Second
-
-// Write sends root to a sink. Between the last task and the commit it calls
-// settle, since the commit may replace the job's own input.
-func (j *Job) Write(ctx context.Context, root *plan.Node, w operator.Write, settle func() error) error {
-	hostname, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-	sink := j.Plugins.Sink(w.Endpoint)
-	w.Run = sdk.Run{ID: strings.ToLower(rand.Text()[:16]), Host: hostname, PID: os.Getpid()}
-	// Neither a begin nor a commit is interrupted: that would leave the next run to clean up.
-	steady := context.WithoutCancel(ctx)
-	if w.State, err = sink.Begin(steady, w.Output(root.Schema, root.Partitions)); err != nil {
-		return err
-	}
-	output := w.Output(root.Schema, root.Partitions)
-	results, err := j.results(ctx, root, func() task.Output {
-		round := w
-		w.Round++
-		return &round
-	})
-	if err == nil {
-		err = errors.Join(settle(), ctx.Err())
-	}
-	if err == nil {
-		receipts := make([][]byte, len(results))
-		for i, r := range results {
-			receipts[i] = r.Receipt
-		}
-		if err = sink.Commit(steady, output, receipts); err == nil {
-			return nil
-		}
-	}
-	steady, cancel := context.WithTimeout(steady, abortTimeout)
-	defer cancel()
-	if failed := sink.Abort(steady, output); failed != nil {
-		return fmt.Errorf("%w (and cleaning up failed: %w)", err, failed)
-	}
-	return err
-}
-
-// Checkpoint computes what a node's checkpoint still lacks, and cuts its lineage.
-func (j *Job) Checkpoint(ctx context.Context, n *plan.Node) error {
-	err := j.reach(ctx, goal{
-		id: j.Graph.NewID(), kind: "result", root: n,
-		missing: func() []int {
-			partitions, _ := j.Graph.Unsaved(n)
-			return partitions
-		},
-		begin:     func(*plan.Stage, []int) (task.Output, error) { return operator.Discard(0), nil },
-		succeeded: func(*plan.Stage, *task.Result) bool { return true },
-	})
-	if err != nil {
-		return err
-	}
-	if _, saved := j.Graph.Unsaved(n); saved != nil {
-		files := make([]checkpoint.File, n.Partitions)
-		for partition := range files {
-			files[partition] = saved.Files[partition]
-		}
-		folder, err := saved.Folder(ctx, j.Plugins)
-		if err == nil {
-			err = folder.Commit(ctx, n.Schema, files)
-		}
-		if err != nil {
-			return fmt.Errorf("checkpoint %s: %w", host.Redact(saved.URL), err)
-		}
-		// Another job may be writing its own copy of a partition, and would fail without it.
-		defer j.afterRunning(func() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
-			defer cancel()
-			_ = folder.Sweep(ctx, files) // a reader takes only what the manifest lists
-		})
-		j.Publish(event.CheckpointWritten{Dataset: n.Marks.Name, URL: host.Redact(saved.URL)})
-	}
-	j.Graph.Cut(n)
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/engine/event"
+	"github.com/headwater/headwater/engine/internal/checkpoint"
 	"github.com/headwater/headwater/engine/internal/host"
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/task"
@@ -27,6 +28,7 @@ type Scheduler struct {
 	Count func(map[int64]int64)
 
 	roster
+	unfinished checkpoint.Unfinished
 }
 
 // A Job is one action.
@@ -77,6 +79,9 @@ func (j *Job) reach(ctx context.Context, g goal) error {
 				return err
 			}
 			continue
+		}
+		if err := j.beginCheckpoints(ctx, stage); err != nil {
+			return err
 		}
 		output, err := g.begin(stage, partitions)
 		if err != nil {
