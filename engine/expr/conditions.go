@@ -164,12 +164,12 @@ func filterFor(e *Expr, value bool) (sdk.Filter, bool) {
 func testAgainst(op string, literal *Expr, value bool) (sdk.FilterOp, *column.Vector) {
 	if op == opLike {
 		pattern, _ := literal.asString()
-		parts, _, _ := kernel.LikeParts(pattern)
-		if len(parts) == 1 {
+		switch parts, _, _ := kernel.LikeParts(pattern); {
+		case len(parts) == 1:
 			op, literal = "=", stringLiteral(parts[0])
-		} else if len(parts) == 2 && parts[1] == "" {
+		case len(parts) == 2 && parts[1] == "":
 			op, literal = "startswith", stringLiteral(parts[0])
-		} else if len(parts) == 3 && parts[0] == "" && parts[2] == "" {
+		case len(parts) == 3 && parts[0] == "" && parts[2] == "":
 			op, literal = "contains", stringLiteral(parts[1])
 		}
 	}

@@ -284,7 +284,8 @@ func replaceThroughout(out, v *column.Vector, old, with []byte) {
 		}
 	}
 	endRows(v.Len)
-	out.Data, out.Offsets = append(data, v.Data[copied:v.Offsets[v.Len]]...), offsets
+	data = append(data, v.Data[copied:v.Offsets[v.Len]]...)
+	out.Data, out.Offsets = data, offsets
 }
 
 // Position gives the character, from 1, at which the second string starts in the first, or 0.
