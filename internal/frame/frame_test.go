@@ -2,6 +2,7 @@ package frame
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -80,10 +81,14 @@ func TestDictionaryIsSentOnceAndMayBeKept(t *testing.T) {
 // decodeAndUse panics if Decode passes a batch that is unsafe to read.
 func decodeAndUse(schema *arrow.Schema, frame []byte) error {
 	b, err := NewDecoder(schema).Decode(frame)
-	if err == nil && !columntest.EqualBatches(b, b.Clone()) {
+	if err != nil || b.Len > 1<<16 { // which takes no bytes if there are no columns
+		return err
+	}
+	back, err := NewDecoder(schema).Decode(new(Encoder).Append(nil, b))
+	if err != nil || !columntest.EqualBatches(back, b.Clone()) {
 		panic("a batch differs from its copy")
 	}
-	return err
+	return nil
 }
 
 func TestDamageIsRefusedOrHarmless(t *testing.T) {
@@ -101,10 +106,45 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	}
 }
 
+// Arrow's own reader runs out of memory on some of these.
+func TestADamagedSchemaIsRefusedOrHarmless(t *testing.T) {
+	metadata := arrow.NewMetadata([]string{"k"}, []string{"v"})
+	message := MarshalSchema(arrow.NewSchema(sample().Schema.Fields(), &metadata))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for at := range message {
+		for _, value := range []byte{0, 0x7f, 0xff} {
+			damaged := slices.Clone(message)
+			damaged[at] = value
+			_, _ = UnmarshalSchema(damaged)
+		}
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 100<<20 {
+		t.Errorf("reading schemas of %d bytes took %d in all", len(message), after.TotalAlloc-before.TotalAlloc)
+	}
+}
+
+// A schema that is taken can be sent on, and so can a frame.
 func FuzzDecode(f *testing.F) {
 	b := sample()
-	f.Add(new(Encoder).Append(nil, b))
-	f.Fuzz(func(_ *testing.T, frame []byte) { _ = decodeAndUse(b.Schema, frame) })
+	f.Add(MarshalSchema(b.Schema), new(Encoder).Append(nil, b))
+	for _, v := range b.Columns {
+		one := &column.Batch{Schema: arrow.NewSchema([]arrow.Field{column.Field("c", v.Type)}, nil), Len: b.Len, Columns: []*column.Vector{v}}
+		f.Add(MarshalSchema(one.Schema), new(Encoder).Append(nil, one))
+	}
+	f.Fuzz(func(t *testing.T, message, frame []byte) {
+		schema, err := UnmarshalSchema(message)
+		if err == nil {
+			schema, err = column.LogicalSchema(schema)
+		}
+		if err != nil {
+			return
+		}
+		if back, err := UnmarshalSchema(MarshalSchema(schema)); err != nil || !back.Equal(schema) {
+			t.Fatalf("schema %v came back as %v, %v", schema, back, err)
+		}
+		_ = decodeAndUse(schema, frame)
+	})
 }
 
 func TestChecksFindOneBadValueAnywhere(t *testing.T) {

@@ -56,7 +56,7 @@ func readIPC(in *Reader, emit func(*column.Batch) error) error {
 	if in.Wait() != nil {
 		return nil // the caller meets the same error
 	}
-	stream, err := ipc.NewReader(in, ipc.WithAllocator(new(recycler)))
+	stream, err := frame.NewIPCReader(in, ipc.WithAllocator(new(recycler)))
 	for err == nil {
 		var b *column.Batch
 		if b, err = nextBatch(stream); b == nil {
