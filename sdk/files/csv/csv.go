@@ -94,6 +94,9 @@ func (d Decoder) Decode(ctx context.Context, file *files.File, span files.Range,
 			return err
 		}
 		return c.read(ctx, file, span, false, func() error {
+			if err := c.checkTotal(ctx, file); err != nil {
+				return err
+			}
 			if err := c.convert(); err != nil {
 				return err
 			}
@@ -117,8 +120,9 @@ func (c *converter) prepare(d Decoder, task sdk.Task) error {
 		c.width = len(c.table)
 	}
 	var fields []arrow.Field
+	wanted := task.Projection()
 	for i, f := range c.table {
-		if !slices.Contains(task.Columns, f.Name) {
+		if !wanted.HasField(f.Name) {
 			continue
 		}
 		spelling := found.Spellings[f.Name]
@@ -128,7 +132,7 @@ func (c *converter) prepare(d Decoder, task sdk.Task) error {
 		fields, c.wanted = append(fields, f), append(c.wanted, i)
 		c.parsers = append(c.parsers, cells.Parser{Spelling: spelling, BlankIsNull: true})
 	}
-	c.batch = column.NewBatch(arrow.NewSchema(fields, nil))
+	c.batch, c.converted = column.NewBatch(arrow.NewSchema(fields, nil)), len(fields)
 	return nil
 }
 
@@ -149,8 +153,8 @@ func (c *converter) match(file *files.File) error {
 	for i := range c.width {
 		c.places[i] = i
 	}
-	for i, name := range c.head.names {
-		if c.Header != no && c.Inferring() && !slices.Contains(c.places, i) && !lines.IsKey(file, name) {
+	for i, at := range files.MatchFields(c.head.fields(), c.table) {
+		if name := c.head.names[i]; at < 0 && c.Header != no && c.Inferring() && !lines.IsKey(file, name) {
 			return sdk.Permanent(fmt.Errorf("the header has the column %q, which the sampled files lack: add it with the option types or schema, or raise sample_size", name))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	stdcsv "encoding/csv"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/headwater/headwater/sdk/files/internal/cells"
 	"github.com/headwater/headwater/sdk/files/internal/filetest"
 	"github.com/headwater/headwater/sdk/rowtext"
+	"github.com/headwater/headwater/sdk/sqltext"
 )
 
 var source = files.NewSource(csv.Decoder{Delimiter: ','})
@@ -129,6 +131,44 @@ func TestATotalIsFoundAtTheFootOfALargeFile(t *testing.T) {
 	}
 }
 
+func TestATotalIsFoundOutsideTheSample(t *testing.T) {
+	rows := "k,n\n" + strings.Repeat("a,1\n", 50)
+	for middle, want := range map[string]string{
+		rows + "Total,50\n":                    "error: 050.csv: line 52: the last row",
+		rows + "Total,50\n\nSource: me,\n,\n":  "error: 050.csv: line 52: the last row",
+		rows + "Total,50\na,1\n":               "",
+		"k,n\nTotal,1\n" + rows + "Total,50\n": "",
+	} {
+		folder := filetest.Memory{}
+		for i := range 101 {
+			folder[fmt.Sprintf("%03d.csv", i)] = rows
+		}
+		folder["050.csv"] = middle
+		for _, partitions := range []int{0, 3000} {
+			got := filetest.Show(filetest.Read(source, filetest.Scan(folder, sdk.Options{"sample_size": "4KiB"}, partitions)))
+			if want == "" && !strings.Contains(got, "\nTotal|50\n") || want != "" && !filetest.Matches(got, want) {
+				t.Errorf("%q in %d partitions: got %.200q", middle[len(rows):], partitions, got)
+			}
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	header := strings.Repeat("a,", 99_999) + "a"
+	if b, err := read(header+"\n", nil, 0); err != nil || len(b.Columns) != 100_000 || !b.Schema.HasField("a_100000") {
+		t.Errorf("at the limit of columns: %v", err)
+	}
+	for content, want := range map[string]string{
+		header + ",a\n": "error: more than the limit of 100000 columns",
+		"a,b\n1," + strings.Repeat("x", 1<<20) + "\n": "error: is longer than 1.0 MiB: if that is right, raise the option max_line_length",
+		"a,b\n1," + strings.Repeat("x", 2<<20):        "error: line 2: the line is longer than 1.0 MiB",
+	} {
+		if got := show(content, sdk.Options{"max_line_length": "1MiB"}, 0); !filetest.Matches(got, want) {
+			t.Errorf("%.20q: got %.200q", content, got)
+		}
+	}
+}
+
 func TestFilesAreMatchedByName(t *testing.T) {
 	got := filetest.Show(filetest.Read(source, filetest.Scan(filetest.Memory{"1.csv": "a,b\n1,2\n", "2.csv": "B;a;c\n3;4.5;x\n"}, nil, 0)))
 	if want := "a double, b bigint, c string\n1.0|2|\n4.5|3|x\n"; got != want {
@@ -203,6 +243,8 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,\"x\n\"\"y\"\n", "t t\n\na;b\r\n1,5;\"\"\r\n", "a, b\n1, \"x\" \n", "a,b\n\"\\\"\",1e5\n"} {
 		f.Add(seed, uint8(3))
 	}
+	f.Add("k;n;d\n;kg;\na;1.234,5;15.01.2024\nb;(2);1-Jan-24 3:30 PM\nTotal;3;\n", uint8(9))
+	f.Add("x,t,b\n-0.30000000000000004,2024-01-15T08:30:00.5+01:00,true\n1e300,2024-02-29,FALSE\n", uint8(2))
 	f.Fuzz(func(t *testing.T, content string, partitions uint8) { checkAnyText(t, content, partitions) })
 }
 
@@ -213,12 +255,24 @@ func TestAnyText(t *testing.T) {
 	})
 }
 
-// checkAnyText holds that splits never change the result, and that encoding/csv
-// agrees on whatever both accept.
+// checkAnyText holds that splits never change the result, that what was read
+// reads back once written, and that encoding/csv agrees on whatever both accept.
 func checkAnyText(t rapid.TB, content string, partitions uint8) {
 	whole, split := show(content, nil, 1), show(content, nil, int(partitions))
 	if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
 		t.Fatalf("whole: %q\nsplit: %q", whole, split)
+	}
+	if b, err := read(content, nil, 1); err == nil && b.Len > 0 && len(b.Columns) > 0 {
+		var text bytes.Buffer
+		_ = rowtext.NewCSVWriter(&text, b.Schema, rowtext.CSVOptions{Delimiter: ',', NoHeader: true}).Write(b)
+		var columns []string
+		for i, v := range b.Columns {
+			columns = append(columns, fmt.Sprintf("c%d %s", i, sqltext.TypeName(v.Type)))
+		}
+		back, err := filetest.Read(source, filetest.Scan(filetest.Memory{"part-0.csv": text.String()}, sdk.Options{"header": "false", "delimiter": ",", "schema": strings.Join(columns, ",")}, 1))
+		if err != nil || !slices.EqualFunc(back.Columns, b.Columns, columntest.Equal) {
+			t.Fatalf("read %q\nwrote %q\nread back %q", whole, &text, filetest.Show(back, err))
+		}
 	}
 	records, err := stdcsv.NewReader(strings.NewReader(content)).ReadAll()
 	if err != nil || len(records) == 0 || len(records[0]) != 2 || strings.ContainsAny(content, "\r\ufeff") || strings.HasPrefix(content, "sep=") {

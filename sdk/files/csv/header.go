@@ -16,6 +16,9 @@ import (
 // headSize is how much of a file shows its delimiter and its header.
 const headSize = 16 << 10
 
+// maxColumns is the most fields of a header.
+const maxColumns = 100_000
+
 // A head is what the start of a file says about it.
 type head struct {
 	dialect
@@ -47,7 +50,10 @@ func recordsOf(text []byte, d dialect) (records []record) {
 			field = strings.ToValidUTF8(string(block.Cell(s)), "\ufffd")
 		}
 		next.padded = next.padded || at > from && (isBlank(text[from]) || isBlank(text[at-1]))
-		if next.fields, from = append(next.fields, field), at+1; field != "" {
+		if from = at + 1; len(next.fields) <= maxColumns {
+			next.fields = append(next.fields, field)
+		}
+		if field != "" {
 			next.filled = len(next.fields)
 		}
 		if text[at] != d.delimiter {
@@ -111,6 +117,9 @@ func (r *reader) readHead(block []byte, byProgram bool) (*head, error) {
 	if best.names == nil && len(bytes.Trim(block[at:], " \t\r\n,;|\"")) > 0 {
 		return nil, errors.New("the first row has a quote that is not closed, or is followed by text: mend it, or set the option quote to none")
 	}
+	if len(best.names) > maxColumns {
+		return nil, fmt.Errorf("the first row has more than the limit of %d columns: check its line endings and the option delimiter, or read it as text", maxColumns)
+	}
 	if bytes.IndexByte(best.line, 0) >= 0 {
 		return nil, errors.New("the header holds zero bytes: if the file is UTF-16, set the option encoding to utf-16le or utf-16be")
 	}
@@ -167,13 +176,13 @@ func (r *reader) headOf(text []byte, d dialect, byProgram bool) *head {
 	if r.Header != no && !byProgram {
 		h.names = h.names[:min(width, len(h.names))] // less the empty columns that a spreadsheet adds
 	}
-	taken := map[string]bool{}
+	uses := map[string]int{}
 	for i, name := range h.names {
-		h.names[i] = cmp.Or(name, fmt.Sprintf("_c%d", i))
-		for n := 2; taken[h.names[i]]; n++ {
-			h.names[i] = fmt.Sprintf("%s_%d", name, n)
+		name = cmp.Or(name, fmt.Sprintf("_c%d", i))
+		for h.names[i] = name; uses[h.names[i]] > 0; h.names[i] = fmt.Sprintf("%s_%d", name, uses[name]) {
+			uses[name]++
 		}
-		taken[h.names[i]] = true
+		uses[h.names[i]] = 1
 	}
 	return h
 }

@@ -24,6 +24,7 @@ type reader struct {
 	usualDelimiter, tableEscape byte
 	skipsEmpty                  bool // in files that no program wrote
 	width                       int  // of a file without a header, if known
+	converted                   int  // columns, which a file need not have
 	lastHead                    *head
 	lastStart                   []byte
 	lastByProgram               bool
@@ -34,6 +35,7 @@ type reader struct {
 	byProgram bool
 	skipped   int64 // empty rows
 	totals    int64
+	labels    []string // that look like those of totals, and are not
 
 	// Of the block. Field c of row i lies between bounds[rows[i]+c] and the next.
 	lexer
@@ -50,7 +52,7 @@ func (r *reader) open(ctx context.Context, file *files.File, span files.Range) e
 		last = max(last, span.End())
 	}
 	r.in, r.byProgram, r.skipped = lines.OpenAt(ctx, file, 0, last, &r.Options), strings.HasPrefix(path.Base(file.Path), "part-"), 0
-	r.totals = 0
+	r.totals, r.labels = 0, nil
 	block, err := r.in.Peek()
 	if err != nil {
 		return err
@@ -75,6 +77,7 @@ func (r *reader) read(ctx context.Context, file *files.File, span files.Range, g
 		r.in.Close()
 		r.in = lines.Open(ctx, file, span, &r.Options)
 	}
+	r.in.SetWidth(max(r.fields(), r.converted))
 	r.carry = r.carry[:0]
 	for beyond := false; ; {
 		text, err := r.in.Next()

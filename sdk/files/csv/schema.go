@@ -98,7 +98,6 @@ func (s *sampler) observe(ctx context.Context, w lines.Window) error {
 			places[i], s.table, s.columns = len(s.table), append(s.table, arrow.Field{Name: s.head.names[i]}), append(s.columns, &sampled{})
 		}
 	}
-	var total error
 	top := w.Start == 0
 	err := s.read(ctx, w.File, w.Range, true, func() error {
 		if top {
@@ -107,7 +106,9 @@ func (s *sampler) observe(ctx context.Context, w lines.Window) error {
 			}
 		}
 		if top = false; w.End()+1 >= w.File.Size { // a range has the line that starts just past it
-			total = s.checkTotal()
+			if err := s.checkTotal(ctx, w.File); err != nil {
+				return err
+			}
 		}
 		s.rowsIn += len(s.rows)
 		for i, at := range places[:min(len(places), s.fields())] {
@@ -125,8 +126,8 @@ func (s *sampler) observe(ctx context.Context, w lines.Window) error {
 		}
 		return nil
 	})
-	if err == nil {
-		return total
+	if errors.Is(err, errTotal) {
+		return err
 	}
 	// The start of a later window is a guess, so its errors are left to the scan.
 	if errors.Is(err, errEnough) || w.Start > 0 && sdk.IsPermanent(err) && (!errors.Is(err, errAfterQuote) || !s.byProgram) {

@@ -35,6 +35,7 @@ type converter struct {
 	builder
 	root  *node
 	batch *column.Batch
+	width int // the vectors of the batch, at any depth
 }
 
 var converters lines.Pool[converter]
@@ -44,6 +45,7 @@ func (Decoder) Decode(ctx context.Context, file *files.File, r files.Range, task
 	return converters.With(out, func(c *converter) error { return c.prepare(task) }, func(c *converter) error {
 		in := lines.Open(ctx, file, r, &c.options.Options)
 		defer in.Finish(out)
+		in.SetWidth(c.width)
 		c.isKey = func(name string) bool { return lines.IsKey(file, name) }
 		for {
 			block, err := in.Next()
@@ -68,15 +70,16 @@ func (c *converter) prepare(task sdk.Task) error {
 	c.replace = c.options.InvalidBytes == "replace"
 	c.root, c.batch = &node{inferred: c.options.Inferring()}, &column.Batch{}
 	var fields []arrow.Field
+	wanted := task.Projection()
 	for _, f := range task.Schema.Fields() {
 		n := &node{path: f.Name}
-		if slices.Contains(task.Columns, f.Name) {
+		if wanted.HasField(f.Name) {
 			n = newNode(f.Name, f.Name, column.New(f.Type), cells.Spelling{Inferred: c.options.Given(f.Name) == nil, Order: cells.DateOrder(c.options.DateOrder)})
 			fields, c.batch.Columns = append(fields, f), append(c.batch.Columns, n.vector)
 		}
 		c.root.addField(f.Name, n)
 	}
-	c.batch.Schema = arrow.NewSchema(fields, nil)
+	c.batch.Schema, c.width = arrow.NewSchema(fields, nil), c.root.vectors()
 	return nil
 }
 

@@ -97,6 +97,40 @@ func TestAnObjectWithManyKeysIsAMap(t *testing.T) {
 	}
 }
 
+func TestShortLinesOfAWideTableMakeSmallBatches(t *testing.T) {
+	var content strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&content, `{"k%d":true}`+"\r\n", i)
+	}
+	task, rows := sdk.Task{Scan: scan(content.String(), nil, 1)}, 0
+	task.Schema, _ = source.Schema(t.Context(), task.Target)
+	for _, f := range task.Schema.Fields() {
+		task.Columns = append(task.Columns, f.Name)
+	}
+	plan, _ := source.GetPartitions(t.Context(), task.Scan)
+	task.Partition = plan.Partitions[0]
+	err := source.Compute(t.Context(), task, sdk.NewEmitter(task.Scan, func(b *column.Batch) error {
+		if cells := b.Len * len(b.Columns); cells > 4<<20 || !b.Columns[rows].Bool(0) {
+			t.Errorf("the batch at row %d has %d cells, or other rows", rows, cells)
+		}
+		rows += b.Len
+		return nil
+	}))
+	if err != nil || rows != 3000 {
+		t.Errorf("got %d rows, %v", rows, err)
+	}
+}
+
+func TestTooManyKeysAreRefused(t *testing.T) {
+	var content strings.Builder
+	for i := range 10_001 {
+		fmt.Fprintf(&content, `{"k%d":1}`+"\n", i)
+	}
+	if got := show(scan(content.String(), nil, 0)); !filetest.Matches(got, "error: line 10001: the lines have more than 10,000 different keys") {
+		t.Errorf("got %.200q", got)
+	}
+}
+
 func TestWrittenValuesReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		schema := arrow.NewSchema([]arrow.Field{column.Field("a", columntest.DrawType(t, 2)), column.Field("a_long_name", columntest.DrawType(t, 2))}, nil)
@@ -136,12 +170,20 @@ func TestAnyText(t *testing.T) {
 	})
 }
 
-// checkAnyText holds that splits never change the result, and that every line which
-// encoding/json takes for an object of strings is read as it reads it.
+// checkAnyText holds that splits never change the result, that what was read
+// reads back once written, and that every line which encoding/json takes for an
+// object of strings is read as it reads it.
 func checkAnyText(t rapid.TB, content string, partitions uint8) {
 	whole, split := show(scan(content, nil, 1)), show(scan(content, nil, int(partitions)))
 	if whole != split && (!strings.HasPrefix(whole, "error") || !strings.HasPrefix(split, "error")) {
 		t.Fatalf("whole: %q\nsplit: %q", whole, split)
+	}
+	if b, err := filetest.Read(source, scan(content, nil, 1)); err == nil && len(b.Columns) > 0 {
+		var text bytes.Buffer
+		_ = rowtext.NewJSONLWriter(&text, b.Schema).Write(b)
+		if back, err := filetest.Read(source, scan(text.String(), nil, 1)); err != nil || back.Len != b.Len || back.Schema.Equal(b.Schema) && !columntest.EqualBatches(back, b) {
+			t.Fatalf("read %q\nwrote %q\nread back %q", whole, &text, filetest.Show(back, err))
+		}
 	}
 	var object map[string]*string
 	if json.Unmarshal([]byte(content), &object) != nil || object["a"] == nil || len(object) > 1 || strings.ContainsAny(content, "\r\n") {

@@ -33,6 +33,7 @@ type node struct {
 	// Of the others.
 	children []*node
 	byName   map[string]*node
+	byFolded map[string]*node // nil for a name that could mean two
 	nulls    []int32
 	first    *node
 
@@ -62,7 +63,13 @@ func newNode(name, path string, v *column.Vector, spelling cells.Spelling) *node
 
 func (n *node) addField(name string, field *node) {
 	if n.byName == nil {
-		n.byName = map[string]*node{}
+		n.byName, n.byFolded = map[string]*node{}, map[string]*node{}
+	}
+	folded := strings.ToLower(name)
+	if _, taken := n.byFolded[folded]; taken {
+		n.byFolded[folded] = nil
+	} else {
+		n.byFolded[folded] = field
 	}
 	n.children, n.byName[name] = append(n.children, field), field
 	if !strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c == '"' || c == '\\' }) {
@@ -82,16 +89,18 @@ func (n *node) field(name []byte) *node {
 	if field, ok := n.byName[string(name)]; ok {
 		return field
 	}
-	var found *node
-	for known, field := range n.byName {
-		if strings.EqualFold(known, string(name)) {
-			if found != nil && found != field {
-				return nil
-			}
-			found = field
-		}
+	return n.byFolded[strings.ToLower(string(name))]
+}
+
+// vectors counts those that n and the nodes below it fill.
+func (n *node) vectors() (count int) {
+	if n.vector != nil {
+		count++
 	}
-	return found
+	for _, c := range n.children {
+		count += c.vectors()
+	}
+	return count
 }
 
 func (n *node) reset() {

@@ -3,6 +3,7 @@ package codec
 
 import (
 	"compress/bzip2"
+	"errors"
 	"io"
 	"path"
 	"strings"
@@ -20,8 +21,13 @@ type Codec struct {
 	NewWriter func(io.Writer) (io.WriteCloser, error)
 }
 
-// maxWindow is the most history that a zstd frame may ask for, as in the zstd command.
-const maxWindow = 128 << 20
+// MaxWindow is the most history that a zstd frame may ask for, as in the zstd command.
+const MaxWindow = 128 << 20
+
+// IsPastWindow reports whether a reader failed on a frame that asks for more.
+func IsPastWindow(err error) bool {
+	return errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
+}
 
 // All lists the codecs that are recognised.
 var All = []*Codec{
@@ -41,7 +47,7 @@ var All = []*Codec{
 }
 
 func newZstdReader(r io.Reader) (io.ReadCloser, error) {
-	d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxWindow))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -137,6 +138,8 @@ func (in *input) blame(err error) error {
 		return in.err
 	case c == nil:
 		return sdk.Permanent(err)
+	case codec.IsPastWindow(err):
+		return sdk.Permanent(fmt.Errorf("the %s window is above the limit of %s: the file is damaged, or must be compressed again without --long", c.Name, humanize.IBytes(codec.MaxWindow)))
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return sdk.Permanent(fmt.Errorf("the %s data is cut off: copy the file again", c.Name))
 	default:

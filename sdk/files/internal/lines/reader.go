@@ -50,6 +50,7 @@ type Reader struct {
 	eof      bool
 	added    int // line endings that the file lacks
 	replaced int64
+	most     int // lines in a block, if not 0
 }
 
 // Open returns a reader of the lines that belong to r, as in Hadoop: those that
@@ -86,6 +87,13 @@ func (r *Reader) SetLast(last int64) {
 	if r.options.Seekable(r.file) {
 		r.last, r.input.last = last, last
 	}
+}
+
+// SetWidth bounds the lines of a block, each of which stands for so many cells
+// however short it is.
+func (r *Reader) SetWidth(cells int) {
+	const maxCells = 4 << 20
+	r.most = max(maxCells/max(cells, 1), 1)
 }
 
 // Next returns some whole lines, valid until the next call, or nil at the end.
@@ -139,6 +147,9 @@ func (r *Reader) Raw() ([]byte, error) {
 		} else if r.last-r.offset < int64(len(block)) {
 			block = block[:End(block, int(r.last-r.offset))]
 		}
+		if r.most > 0 && len(block) > r.most {
+			block = firstLines(block, r.most)
+		}
 		if r.used, r.offset = r.used+len(block), r.offset+int64(len(block)); !skip {
 			return block, nil
 		}
@@ -154,6 +165,17 @@ func End(text []byte, at int) int {
 		}
 	}
 	return len(text)
+}
+
+func firstLines(text []byte, n int) []byte {
+	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte("\r")) <= n {
+		return text
+	}
+	end := 0
+	for range n {
+		end = End(text, end)
+	}
+	return text[:end]
 }
 
 // wholeLines returns the length of the lines of text that are surely complete.
@@ -176,7 +198,7 @@ func (r *Reader) fill() ([]byte, error) {
 		if !r.eof {
 			n = wholeLines(pending, searched)
 		}
-		if len(pending) > limit+len("\r\n") && (n == 0 || End(pending, 0) > limit+len("\r\n")) {
+		if len(pending) > limit && bytes.IndexByte(pending[:limit+1], '\n') < 0 && bytes.IndexByte(pending[:limit+1], '\r') < 0 {
 			return nil, r.ErrorAt(nil, 0, r.options.TooLong("the line"))
 		}
 		if n > 0 || r.eof {

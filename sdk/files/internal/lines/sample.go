@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -23,15 +24,22 @@ type TypeOptions struct {
 }
 
 // Columns are names and types that a user gave.
-type Columns struct{ Fields []arrow.Field }
+type Columns struct {
+	Fields        []arrow.Field
+	exact, folded map[string]arrow.DataType
+}
 
 // UnmarshalText parses "id BIGINT, name STRING".
 func (c *Columns) UnmarshalText(text []byte) error {
 	schema, err := sqltext.ParseSchema(string(text))
-	if err == nil {
-		c.Fields = schema.Fields()
+	if err != nil {
+		return err
 	}
-	return err
+	*c = Columns{schema.Fields(), map[string]arrow.DataType{}, map[string]arrow.DataType{}}
+	for _, f := range slices.Backward(c.Fields) {
+		c.exact[f.Name], c.folded[strings.ToLower(f.Name)] = f.Type, f.Type
+	}
+	return nil
 }
 
 // Inferring reports whether the columns are to be found in the files.
@@ -39,11 +47,8 @@ func (o *TypeOptions) Inferring() bool { return o.Schema.Fields == nil }
 
 // Given returns the type that the user gave a column, or nil.
 func (o *TypeOptions) Given(name string) arrow.DataType {
-	given := slices.Concat(o.Types.Fields, o.Schema.Fields)
-	if at := files.MatchFields([]arrow.Field{{Name: name}}, given)[0]; at >= 0 {
-		return given[at].Type
-	}
-	return nil
+	folded := strings.ToLower(name)
+	return cmp.Or(o.Types.exact[name], o.Schema.exact[name], o.Types.folded[folded], o.Schema.folded[folded])
 }
 
 // Mend says how to read a value that does not fit its column.
