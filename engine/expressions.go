@@ -32,11 +32,11 @@ func (d dataset) Select(columns ...string) Dataset[Row] {
 // name. Each is computed from the columns as they were.
 func (d dataset) Derive(columns ...string) Dataset[Row] {
 	return d.project(func(c *checker) []expr.Named {
-		all := d.node.Columns()
+		all, find := d.node.Columns(), expr.Finder(c.schema)
 		for _, derived := range c.named(columns, nil) {
-			if at, err := expr.Resolve(derived.Name, c.schema); err == nil {
-				c.change(derived.Name, at)
-				all[at] = derived
+			if at := find(derived.Name); len(at) == 1 {
+				c.change(derived.Name, at[0])
+				all[at[0]] = derived
 			} else {
 				all = append(all, derived)
 			}

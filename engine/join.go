@@ -173,9 +173,8 @@ func (j *joiner) checkSides(e *expr.Expr) (sides [2]*expr.Expr, err error) {
 func (j *joiner) renameRight(suffix string, unseen bool) (right *lineage.Node, visible []int, err error) {
 	columns, renamed := j.nodes[1].Columns(), map[string]*expr.Expr{}
 	var collisions []string
-	collides := func(name string) bool {
-		return slices.ContainsFunc(j.nodes[0].Schema.Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
-	}
+	onLeft := expr.Finder(j.nodes[0].Schema)
+	collides := func(name string) bool { return len(onLeft(name)) > 0 }
 	for at, c := range columns {
 		isShared := false
 		for _, r := range j.shared {

@@ -38,8 +38,8 @@ var aggregateFunctions = map[string]string{
 // keys and of those aggregates.
 func CheckAggregates(outputs []*Expr, keys []Named, schema *arrow.Schema) (results []*Expr, aggregates []Aggregate, err error) {
 	defer catch(&err)
-	g := &grouping{keys: keys}
-	c := &checker{fields: schema.Fields(), grouping: g}
+	g := &grouping{keys: keys, byArg: map[uint64][]Aggregate{}, names: map[string]bool{}}
+	c := &checker{schema: schema, grouping: g}
 	results = mapped(outputs, func(e *Expr) *Expr {
 		checked := c.root(e)
 		result := *checked.rewrite(g.overGroups)
@@ -52,11 +52,13 @@ func CheckAggregates(outputs []*Expr, keys []Named, schema *arrow.Schema) (resul
 type grouping struct {
 	keys       []Named
 	aggregates []Aggregate
+	byArg      map[uint64][]Aggregate // by its hash
+	names      map[string]bool        // of the aggregates
 }
 
 // keyNamed returns the key with a name that no column of the input has.
-func (g *grouping) keyNamed(name string, input []arrow.Field) *Expr {
-	if g == nil || len(matching(name, input)) > 0 {
+func (g *grouping) keyNamed(name string, input *arrow.Schema) *Expr {
+	if g == nil || hasColumn(input, name) {
 		return nil
 	}
 	if found := matching(name, mapped(g.keys, func(key Named) arrow.Field { return arrow.Field{Name: key.Name} })); len(found) == 1 {
@@ -65,10 +67,6 @@ func (g *grouping) keyNamed(name string, input []arrow.Field) *Expr {
 		return &key
 	}
 	return nil
-}
-
-func (g *grouping) isAggregate(name string) bool {
-	return slices.ContainsFunc(g.aggregates, func(a Aggregate) bool { return a.Name == name })
 }
 
 // overGroups replaces a key by its column, and refuses any other column of the input.
@@ -81,7 +79,7 @@ func (g *grouping) overGroups(e *Expr) *Expr {
 			return Column(key.Name, e.typ)
 		}
 	}
-	if e.op == opColumn && !g.isAggregate(e.name) {
+	if e.op == opColumn && !g.names[e.name] {
 		fail(e.offset, "the column %s is neither a key of the grouping nor inside an aggregate; group by it, or write for example max(%[1]s)", e)
 	}
 	return nil
@@ -97,7 +95,7 @@ func (c *checker) aggregate(e *Expr) *Expr {
 	}
 	pending := &call{*e}
 	pending.arity(1, 1)
-	pending.args, pending.flags = mapped(e.args, (&checker{fields: c.fields}).check), 0
+	pending.args, pending.flags = mapped(e.args, (&checker{schema: c.schema}).check), 0
 	rejectFailingConstants(pending.args[0])
 	a := Aggregate{Function: aggregateFunctions[e.op], Distinct: e.flags&distinct != 0 || e.op == "collect_set", Arg: pending.args[0]}
 	switch e.op {
@@ -158,8 +156,11 @@ func (c *checker) average(of *call, distinct bool) *Expr {
 
 // add returns the column of an aggregate, which it names unless it has been added before.
 func (c *checker) add(a Aggregate, offset int) *Expr {
-	g := c.grouping
-	i := slices.IndexFunc(g.aggregates, func(b Aggregate) bool {
+	g, hash := c.grouping, uint64(0)
+	if a.Arg != nil {
+		hash = a.Arg.hash
+	}
+	i := slices.IndexFunc(g.byArg[hash], func(b Aggregate) bool {
 		return a.Function == b.Function && a.Distinct == b.Distinct && (a.Arg == b.Arg || a.Arg != nil && b.Arg != nil && a.Arg.equal(b.Arg))
 	})
 	if i < 0 {
@@ -171,10 +172,11 @@ func (c *checker) add(a Aggregate, offset int) *Expr {
 			spelled.flags = distinct
 		}
 		a.Name = spelled.String()
-		for g.isAggregate(a.Name) || len(matching(a.Name, c.fields)) > 0 || slices.ContainsFunc(g.keys, func(key Named) bool { return key.Name == a.Name }) {
+		for g.names[a.Name] || c.schema.HasField(a.Name) || slices.ContainsFunc(g.keys, func(key Named) bool { return key.Name == a.Name }) {
 			a.Name += "'"
 		}
-		i, g.aggregates = len(g.aggregates), append(g.aggregates, a)
+		i, g.names[a.Name] = len(g.byArg[hash]), true
+		g.aggregates, g.byArg[hash] = append(g.aggregates, a), append(g.byArg[hash], a)
 	}
-	return build(Expr{op: opColumn, name: g.aggregates[i].Name, typ: a.Type, offset: offset})
+	return build(Expr{op: opColumn, name: g.byArg[hash][i].Name, typ: a.Type, offset: offset})
 }

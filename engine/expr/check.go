@@ -18,13 +18,13 @@ import (
 // an [*Error].
 func Check(e *Expr, schema *arrow.Schema) (checked *Expr, err error) {
 	defer catch(&err)
-	return (&checker{fields: schema.Fields()}).root(e), nil
+	return (&checker{schema: schema}).root(e), nil
 }
 
 // CheckCondition is [Check] for an expression that must be a boolean.
 func CheckCondition(e *Expr, schema *arrow.Schema) (checked *Expr, err error) {
 	defer catch(&err)
-	return condition((&checker{fields: schema.Fields()}).root(e), "a condition"), nil
+	return condition((&checker{schema: schema}).root(e), "a condition"), nil
 }
 
 // Cast returns a checked expression converted to a type, as by CAST.
@@ -37,7 +37,35 @@ func Cast(e *Expr, to arrow.DataType) (converted *Expr, err error) {
 // letter case if only one column is spelled so.
 func Resolve(name string, schema *arrow.Schema) (index int, err error) {
 	defer catch(&err)
-	return resolve(0, "column", name, schema.Fields()), nil
+	return columnAt(0, name, schema), nil
+}
+
+// Finder returns a function that lists the columns which a name could mean. It
+// is for many names, of which [Resolve] would seek a hint for each that is new.
+func Finder(schema *arrow.Schema) func(name string) []int {
+	folded := map[string][]int{}
+	for i, f := range schema.Fields() {
+		name := strings.ToLower(f.Name)
+		folded[name] = append(folded[name], i)
+	}
+	return func(name string) []int {
+		if exact := schema.FieldIndices(name); len(exact) > 0 {
+			return exact
+		}
+		return folded[strings.ToLower(name)]
+	}
+}
+
+// columnAt spares most names a search of all the columns.
+func columnAt(offset int, name string, schema *arrow.Schema) int {
+	if found := schema.FieldIndices(name); len(found) == 1 {
+		return found[0]
+	}
+	return resolve(offset, "column", name, schema.Fields())
+}
+
+func hasColumn(schema *arrow.Schema, name string) bool {
+	return schema.HasField(name) || len(matching(name, schema.Fields())) > 0
 }
 
 func matching(name string, fields []arrow.Field) []int {
@@ -75,7 +103,7 @@ func resolve(offset int, what, name string, fields []arrow.Field) int {
 }
 
 type checker struct {
-	fields   []arrow.Field
+	schema   *arrow.Schema
 	grouping *grouping // nil where aggregates are not allowed
 }
 
@@ -96,10 +124,10 @@ func (c *checker) check(e *Expr) *Expr {
 		return e
 	}
 	if e.op == opColumn {
-		if key := c.grouping.keyNamed(e.name, c.fields); key != nil {
+		if key := c.grouping.keyNamed(e.name, c.schema); key != nil {
 			return key
 		}
-		f := c.fields[resolve(e.offset, "column", e.name, c.fields)]
+		f := c.schema.Field(columnAt(e.offset, e.name, c.schema))
 		return build(Expr{op: opColumn, name: f.Name, typ: f.Type, offset: e.offset})
 	}
 	if _, ok := aggregateFunctions[e.op]; ok {

@@ -19,6 +19,14 @@ func Or(parts ...*Expr) *Expr { return connect(opOr, parts) }
 // IsNotNull returns the test that a checked expression is not null.
 func IsNotNull(e *Expr) *Expr { return build(Expr{op: opIsNotNull, args: []*Expr{e}, typ: boolean}) }
 
+// AsEquality returns the sides of e, if it is "left = right".
+func (e *Expr) AsEquality() (left, right *Expr, ok bool) {
+	if e.op != "=" {
+		return nil, nil, false
+	}
+	return e.args[0], e.args[1], true
+}
+
 // Conjuncts returns conditions that are all true exactly when a checked one is,
 // in the order in which it tests them. It takes what all sides of an OR share
 // out of it: (a AND b) OR (a AND c) gives a, and b OR c.
@@ -33,19 +41,28 @@ func Conjuncts(e *Expr) []*Expr {
 	}
 	sides := mapped(e.args, Conjuncts)
 	// One that can fail stays behind whatever guards it.
-	shared := slices.DeleteFunc(slices.Clone(sides[0]), func(part *Expr) bool {
-		return part.CanFail() || slices.ContainsFunc(sides[1:], func(side []*Expr) bool { return !slices.ContainsFunc(side, part.equal) })
-	})
-	if len(shared) == 0 {
-		return []*Expr{e}
+	shared := slices.DeleteFunc(slices.Clone(sides[0]), (*Expr).CanFail)
+	for _, side := range sides[1:] {
+		inSide := among(side)
+		if shared = slices.DeleteFunc(shared, func(part *Expr) bool { return !inSide(part) }); len(shared) == 0 {
+			return []*Expr{e}
+		}
 	}
-	rest := Or(mapped(sides, func(side []*Expr) *Expr {
-		return And(slices.DeleteFunc(side, func(part *Expr) bool { return slices.ContainsFunc(shared, part.equal) })...)
-	})...)
+	isShared := among(shared)
+	rest := Or(mapped(sides, func(side []*Expr) *Expr { return And(slices.DeleteFunc(side, isShared)...) })...)
 	if rest.isBool(true) {
 		return shared
 	}
 	return append(shared, rest)
+}
+
+// among returns the test of whether an expression equals one of some.
+func among(some []*Expr) func(*Expr) bool {
+	byHash := map[uint64][]*Expr{}
+	for _, e := range some {
+		byHash[e.hash] = append(byHash[e.hash], e)
+	}
+	return func(e *Expr) bool { return slices.ContainsFunc(byHash[e.hash], e.equal) }
 }
 
 // Implied returns a condition that is true whenever e is, reads only columns

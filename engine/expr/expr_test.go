@@ -48,7 +48,9 @@ func TestMistakesGiveTheirPlaceAndCause(t *testing.T) {
 		{"name RLIKE '(?=x)'", "'(", "RE2"},
 		{"date_format(name, 'YYYY')", "'Y", "unknown field YYYY"},
 		{strings.Repeat("(", 5000), strings.Repeat("(", 4000), "levels deep"},
-		{strings.Repeat(" ", 2<<20), " ", "longer than"},
+		{strings.Repeat(" ", 1<<20+1), " ", "longer than the limit of 1048576 bytes"},
+		{strings.Repeat("price+", 1000) + "1", "+1", "limit of 1000 levels"},
+		{"price IN (" + strings.Repeat("1,", 200_000) + "1)", "IN", "limit of 200000 parts"},
 	} {
 		_, err := tryCheck(c.text, schema)
 		var mistake *expr.Error

@@ -12,6 +12,7 @@ type Selector struct {
 	tests        []*test
 	alive, found column.Bitmap
 	rows         []int32
+	subset       column.Batch
 }
 
 // A test is one conjunct. When few rows are left, it is given only those.
@@ -21,7 +22,6 @@ type test struct {
 	// worth picking those out.
 	sparse  int
 	columns []int
-	subset  column.Batch
 }
 
 // CompileFilter prepares a checked condition as [Compile] does. Its conjuncts
@@ -31,13 +31,13 @@ func CompileFilter(e *Expr, schema *arrow.Schema) *Selector {
 	if e.typ != nil {
 		conjuncts = Conjuncts(e)
 	}
-	return &Selector{tests: mapped(conjuncts, func(conjunct *Expr) *test {
+	subset := column.Batch{Columns: make([]*column.Vector, schema.NumFields())}
+	return &Selector{subset: subset, tests: mapped(conjuncts, func(conjunct *Expr) *test {
 		t := &test{program: Compile([]*Expr{conjunct}, schema), sparse: 32}
-		t.subset.Columns = make([]*column.Vector, schema.NumFields())
 		for _, s := range t.program.steps {
 			switch {
 			case s.expr.op == opColumn:
-				t.columns, t.subset.Columns[s.column] = append(t.columns, s.column), column.New(s.expr.typ)
+				t.columns, subset.Columns[s.column] = append(t.columns, s.column), column.New(s.expr.typ)
 				if !isCheapToTest(s.expr.typ) {
 					t.sparse = min(t.sparse, 4)
 				}
@@ -79,13 +79,13 @@ func (s *Selector) Select(b *column.Batch) (rows []int32, err error) {
 func (s *Selector) refine(b *column.Batch, tests []*test) ([]int32, error) {
 	s.rows = s.alive.Rows(s.rows, b.Len)
 	for _, t := range tests {
-		if t.subset.Len = len(s.rows); len(s.rows) == 0 {
+		if s.subset.Len = len(s.rows); len(s.rows) == 0 {
 			break
 		}
 		for _, i := range t.columns {
-			t.subset.Columns[i].Take(b.Columns[i], s.rows)
+			s.subset.Columns[i].Take(b.Columns[i], s.rows)
 		}
-		results, err := t.program.Eval(&t.subset)
+		results, err := t.program.Eval(&s.subset)
 		if err != nil {
 			return nil, err
 		}

@@ -152,9 +152,9 @@ func commonNested(a, b arrow.NestedType) arrow.DataType {
 	if a.NumFields() != b.NumFields() {
 		return nil
 	}
-	fields := make([]arrow.Field, a.NumFields())
+	fields, others := make([]arrow.Field, a.NumFields()), b.Fields()
 	for i, f := range a.Fields() {
-		other := b.Fields()[i]
+		other := others[i]
 		t := commonType(f.Type, other.Type)
 		if t == nil || !strings.EqualFold(f.Name, other.Name) {
 			return nil
