@@ -51,6 +51,11 @@ type notebook struct {
 	mistakes Mistakes
 }
 
+// maxMistakes is how many are worth the search for a hint, which reads every known name.
+const maxMistakes = 100
+
+func (n *notebook) full() bool { return len(n.mistakes) >= maxMistakes }
+
 func (n *notebook) note(at *value, format string, args ...any) {
 	n.noteAt(at, 0, fmt.Errorf(format, args...))
 }
@@ -71,7 +76,9 @@ func (n *notebook) noteEngine(step *value, err error, outside bool) {
 	}
 	if several, ok := err.(interface{ Unwrap() []error }); ok && isOurs(err) {
 		for _, one := range several.Unwrap() {
-			n.noteEngine(step, one, outside)
+			if !n.full() {
+				n.noteEngine(step, one, outside)
+			}
 		}
 		return
 	}
@@ -109,7 +116,11 @@ func (n *notebook) err() error {
 	}
 	mistakes := slices.Clone(n.mistakes)
 	slices.SortStableFunc(mistakes, func(a, b *Mistake) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
-	return slices.CompactFunc(mistakes, func(a, b *Mistake) bool { return a.Error() == b.Error() })
+	mistakes = slices.CompactFunc(mistakes, func(a, b *Mistake) bool { return a.Error() == b.Error() })
+	if n.full() {
+		mistakes = append(mistakes[:min(len(mistakes), maxMistakes)], &Mistake{File: n.file, Err: fmt.Errorf("the check stops at %d mistakes", maxMistakes)})
+	}
+	return mistakes
 }
 
 func quoted(text string) string {

@@ -1,9 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/headwater/headwater/sdk"
 )
@@ -46,42 +50,71 @@ func (d *dataset) read() (step, bool) {
 // is a mistake: the file cannot say whether it wants the old rows or the new.
 func (p *Pipeline) followers(n *notebook) map[*dataset]*dataset {
 	followers, used := map[*dataset]*dataset{}, map[*dataset]bool{}
-	var writers []*dataset
-	for _, output := range p.outputs() {
+	written := new(folder)
+	for place, output := range p.outputs() {
 		for _, d := range output.upstream() {
-			read, ok := d.read()
-			for i := 0; ok && i < len(writers); i++ {
-				write, _ := writers[i].output()
-				switch sink := sinkOf(write.value); {
-				case !overlap(sourceOf(read.value).URL, sink.URL):
-				case strings.HasPrefix(string(sink.Mode), string(sdk.ModeOverwrite)):
-					n.note(read.value, "%s would read this after %s has overwritten it; for the old rows, move %s first, and for the new, use from: %s",
-						output.name, writers[i].name, output.name, writers[i].name)
-				case !used[d]:
-					followers[d] = writers[i]
+			if read, ok := d.read(); ok {
+				for _, w := range written.writersOf(segments(sourceOf(read.value).URL)) {
+					if w.overwrites {
+						n.note(read.value, "%s would read this after %s has overwritten it; for the old rows, move %s first, and for the new, use from: %s",
+							output.name, w.name, output.name, w.name)
+					} else if !used[d] {
+						followers[d] = w.dataset
+					}
 				}
 			}
 			used[d] = true
 		}
 		if s, _ := output.output(); s.is("write") {
-			writers = append(writers, output)
+			sink := sinkOf(s.value)
+			written.add(segments(sink.URL), writer{output, place, strings.HasPrefix(string(sink.Mode), string(sdk.ModeOverwrite))})
 		}
 	}
 	return followers
 }
 
-// overlap reports whether what a URL or glob reads may lie in a folder, or the folder in it.
-func overlap(read, folder string) bool {
-	patterns, names := segments(read), segments(folder)
-	for i := range min(len(patterns), len(names)) {
-		if patterns[i] == "**" {
-			return true
+type writer struct {
+	*dataset
+	place      int // among the outputs
+	overwrites bool
+}
+
+// A folder is a tree of the places that a run writes.
+type folder struct {
+	writers []writer
+	below   map[string]*folder
+}
+
+func (f *folder) add(names []string, w writer) {
+	for _, name := range names {
+		if f.below == nil {
+			f.below = map[string]*folder{}
 		}
-		if matched, _ := path.Match(patterns[i], names[i]); !matched && patterns[i] != names[i] {
-			return false
-		}
+		f.below[name] = cmp.Or(f.below[name], new(folder))
+		f = f.below[name]
 	}
-	return true
+	f.writers = append(f.writers, w)
+}
+
+// writersOf returns, in order, those whose folder may hold what a URL or glob reads, or lie in it.
+func (f *folder) writersOf(patterns []string) []writer {
+	found := slices.Clone(f.writers)
+	switch {
+	case len(patterns) == 0 || patterns[0] == "**":
+		for _, inner := range f.below {
+			found = append(found, inner.writersOf(nil)...)
+		}
+	case strings.ContainsAny(patterns[0], `*?[{\`):
+		for name, inner := range f.below {
+			if matched, _ := doublestar.Match(patterns[0], name); matched || name == patterns[0] {
+				found = append(found, inner.writersOf(patterns[1:])...)
+			}
+		}
+	case f.below[patterns[0]] != nil:
+		found = append(found, f.below[patterns[0]].writersOf(patterns[1:])...)
+	}
+	slices.SortFunc(found, func(a, b writer) int { return a.place - b.place })
+	return found
 }
 
 func segments(url string) []string {

@@ -160,7 +160,7 @@ func (p *Pipeline) link(s *step) bool {
 		return true
 	}
 	for _, name := range s.uses(s.value) {
-		if s.used = append(s.used, p.byName[name.text]); p.byName[name.text] == nil {
+		if s.used = append(s.used, p.byName[name.text]); p.byName[name.text] == nil && !p.full() {
 			p.note(name, "unknown dataset %s; %s", name, suggest.Hint(name.text, slices.Sorted(maps.Keys(p.byName))))
 		}
 	}

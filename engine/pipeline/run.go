@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -30,10 +31,15 @@ type build struct {
 	patched bool
 }
 
-// build makes every dataset, and returns every mistake.
-func (p *Pipeline) build(ctx context.Context, e *engine.Engine) (*build, error) {
+func (p *Pipeline) newBuild(ctx context.Context, e *engine.Engine) *build {
 	b := &build{notebook: notebook{p.file, slices.Clone(p.mistakes)}, ctx: ctx, engine: e, sources: map[*dataset]func() table{}, tables: map[*dataset]table{}}
 	b.followers = p.followers(&b.notebook)
+	return b
+}
+
+// build makes every dataset, and returns every mistake.
+func (p *Pipeline) build(ctx context.Context, e *engine.Engine) (*build, error) {
+	b := p.newBuild(ctx, e)
 	var opening sync.WaitGroup
 	defer opening.Wait()
 	for _, d := range p.datasets {
@@ -88,7 +94,7 @@ func (b *build) step(d *dataset, t table, s step) (table, bool) {
 		others[i] = b.table(other)
 	}
 	switch {
-	case s.wrong || slices.ContainsFunc(others, func(other table) bool { return other.Err() != nil }):
+	case s.wrong || b.full() || slices.ContainsFunc(others, func(other table) bool { return other.Err() != nil }):
 		return t, false
 	case s.is("read"):
 		if t = b.sources[d](); t.Err() != nil && b.followers[d] != nil {
@@ -241,11 +247,11 @@ func (p *Pipeline) Run(ctx context.Context, e *engine.Engine, stdout io.Writer) 
 
 // catchUp builds anew what an output reads from folders that this run has written.
 func (b *build) catchUp(output *dataset) error {
-	for d := range b.tables {
-		if b.waits(output) && b.waits(d) {
-			delete(b.tables, d)
-		}
+	if !b.waits(output) {
+		b.table(output)
+		return b.err()
 	}
+	maps.DeleteFunc(b.tables, func(d *dataset, _ table) bool { return b.waits(d) })
 	for _, d := range output.upstream() {
 		if b.followers[d] != nil {
 			b.open(d)

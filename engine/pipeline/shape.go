@@ -118,6 +118,7 @@ func fieldNames(fields []field) (names []string) {
 type conformer struct {
 	*notebook
 	vars variables
+	size int // of all the text so far, with its variables put in
 }
 
 // conform reports whether v has the shape, and notes every way in which it does not.
@@ -164,7 +165,13 @@ func isCutShort(v *value) bool {
 }
 
 func (c *conformer) conformScalar(v *value, s *shape) bool {
+	if c.size > maxText || c.full() {
+		return false
+	}
 	text, offset, err := c.vars.expand(v.text, s.expression)
+	if c.size += len(text); c.size > maxText {
+		err = fmt.Errorf("with its variables put in, the file has more than %d bytes of text", maxText)
+	}
 	if err == nil {
 		v.text, v.exact = text, v.exact && text == v.text
 		if at := slices.IndexFunc(s.choices, func(choice string) bool { return strings.EqualFold(choice, text) }); at >= 0 {

@@ -51,8 +51,12 @@ func (v *value) get(key string) *value {
 // The limits on a pipeline file.
 const (
 	maxFileSize = 4 << 20
+	maxTokens   = 250_000
 	maxValues   = 1_000_000 // once aliases are expanded
+	maxText     = 32 << 20  // once aliases are expanded, and again once variables are put in
 	maxDepth    = 32
+	maxKeys     = 10_000 // of one mapping
+	maxKeySize  = 1024   // as YAML has it
 )
 
 // parseYAML returns the only document in source.
@@ -60,10 +64,10 @@ func parseYAML(source string) (*value, *Mistake) {
 	if at := strings.IndexRune(source, utf8.RuneError); at >= 0 {
 		return nil, &Mistake{Line: 1 + strings.Count(source[:at], "\n"), Column: at - strings.LastIndex(source[:at], "\n"), Err: errors.New("this is not UTF-8; save the file as that")}
 	}
-	source = strings.ReplaceAll(source, "\r\n", "\n")
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
 	tokens := lexer.Tokenize(source)
-	if deep := tooDeep(tokens); deep != nil {
-		return nil, mistakeAt(deep, fmt.Errorf("lists and mappings nest more than %d deep", maxDepth))
+	if mistake := pastLimit(tokens); mistake != nil {
+		return nil, mistake
 	}
 	c := &converter{anchors: map[string]ast.Node{}, comments: map[int]bool{}}
 	for _, t := range tokens {
@@ -89,22 +93,47 @@ func parseYAML(source string) (*value, *Mistake) {
 	return nil, mistakeAt(documents[1].Body.GetToken(), errors.New("a pipeline file holds one YAML document"))
 }
 
-// tooDeep looks before the parser does, whose cost grows with the square of the depth.
-func tooDeep(tokens token.Tokens) *token.Token {
-	brackets, dashes := 0, 0
+// pastLimit looks before the parser does, whose cost grows with the square of
+// the depth, of the keys of a mapping, and of the values that are left out.
+func pastLimit(tokens token.Tokens) *Mistake {
+	type block struct{ column, keys int }
+	var (
+		blocks           []block // the open mappings that are not in brackets
+		brackets, dashes int
+	)
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
-			brackets--
+			brackets = max(brackets-1, 0)
 		}
 		if dashes++; t.Type != token.SequenceEntryType || t.Prev != nil && t.Prev.Position.Line != t.Position.Line {
 			dashes = 0
 		}
-		if brackets+dashes > maxDepth {
-			return t
+		isKey := t.NextType() == token.MappingValueType
+		if isKey && len(t.Value) > maxKeySize {
+			return mistakeAt(t, fmt.Errorf(`a key has %d bytes at most; if this is an expression, quote it with " "`, maxKeySize))
 		}
+		if isKey && brackets == 0 {
+			blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.column > t.Position.Column })
+			if len(blocks) == 0 || blocks[len(blocks)-1].column < t.Position.Column {
+				blocks = append(blocks, block{column: t.Position.Column})
+			}
+			open := &blocks[len(blocks)-1]
+			if t.PreviousType() == token.SequenceEntryType {
+				open.keys = 0
+			}
+			if open.keys++; open.keys > maxKeys {
+				return mistakeAt(t, fmt.Errorf("a mapping has %d keys at most", maxKeys))
+			}
+		}
+		if len(blocks)+brackets+dashes > maxDepth {
+			return mistakeAt(t, fmt.Errorf("lists and mappings nest more than %d deep", maxDepth))
+		}
+	}
+	if len(tokens) > maxTokens {
+		return mistakeAt(tokens[maxTokens], fmt.Errorf("a pipeline file has %d keys, values and marks at most", maxTokens))
 	}
 	return nil
 }
@@ -129,6 +158,7 @@ type converter struct {
 	anchors  map[string]ast.Node
 	comments map[int]bool // by line
 	count    int
+	size     int // of all the text
 	mistake  *Mistake
 }
 
@@ -141,15 +171,20 @@ func (c *converter) refuse(t *token.Token, format string, args ...any) *value {
 
 func (c *converter) convert(node ast.Node, depth int) *value {
 	t := node.GetToken()
-	if c.count++; c.mistake != nil || c.count > maxValues || depth > maxDepth {
-		return c.refuse(t, "with its aliases expanded, the file has more than %d values or nests more than %d deep", maxValues, maxDepth)
+	switch c.count, c.size = c.count+1, c.size+len(t.Value); {
+	case c.mistake != nil, c.count > maxValues:
+		return c.refuse(t, "with its aliases expanded, the file has more than %d values", maxValues)
+	case c.size > maxText:
+		return c.refuse(t, "with its aliases expanded, the file has more than %d bytes of text", maxText)
+	case depth > maxDepth:
+		return c.refuse(t, "with its aliases expanded, the file nests more than %d deep", maxDepth)
 	}
 	v := &value{kind: scalar, line: t.Position.Line, column: t.Position.Column, text: t.Value}
 	switch n := node.(type) {
 	case *ast.NullNode:
 		v.kind = null
 	case *ast.LiteralNode:
-		v.text = n.Value.Value
+		v.text, c.size = n.Value.Value, c.size+len(n.Value.Value)
 	case *ast.AnchorNode:
 		c.anchors[n.Name.GetToken().Value] = n.Value
 		return c.convert(n.Value, depth)
@@ -168,16 +203,12 @@ func (c *converter) convert(node ast.Node, depth int) *value {
 			item.loose, v.items = n.IsFlowStyle && node.GetToken().Type == token.StringType, append(v.items, item)
 		}
 	case *ast.MappingNode:
-		v.kind = mapping
-		for _, pair := range n.Values {
-			c.add(v, pair, depth)
-		}
+		c.fill(v, depth, n.Values...)
 		if !n.IsFlowStyle && len(v.keys) > 0 {
 			v.line, v.column = v.keys[0].line, v.keys[0].column
 		}
 	case *ast.MappingValueNode:
-		v.kind = mapping
-		c.add(v, n, depth)
+		c.fill(v, depth, n)
 	default:
 		typed := strings.TrimSpace(t.Origin)
 		v.commented = t.Type == token.StringType && c.comments[v.line]
@@ -188,20 +219,34 @@ func (c *converter) convert(node ast.Node, depth int) *value {
 	return v
 }
 
-func (c *converter) add(to *value, pair *ast.MappingValueNode, depth int) {
-	item := c.convert(pair.Value, depth+1)
-	if pair.Key.IsMergeKey() {
-		for i, key := range item.keys {
-			if to.get(key.text) == nil {
-				to.keys, to.items = append(to.keys, key), append(to.items, item.items[i])
+// fill makes a mapping. Its own keys win over merged ones, and of those the first.
+func (c *converter) fill(to *value, depth int, pairs ...*ast.MappingValueNode) {
+	to.kind = mapping
+	places := map[string]int{}
+	put := func(key, item *value, own bool) {
+		if at, taken := places[key.text]; !taken {
+			places[key.text], to.keys, to.items = len(to.keys), append(to.keys, key), append(to.items, item)
+		} else if own {
+			to.items[at] = item
+		}
+	}
+	for _, pair := range pairs {
+		item := c.convert(pair.Value, depth+1)
+		if !pair.Key.IsMergeKey() {
+			put(c.convert(pair.Key, depth+1), item, true)
+			continue
+		}
+		merged := []*value{item}
+		if item.kind == sequence {
+			merged = item.items
+		}
+		for _, from := range merged {
+			if from.kind != mapping {
+				c.refuse(pair.Key.GetToken(), "<< takes a mapping, or a list of mappings")
+			}
+			for i, key := range from.keys {
+				put(key, from.items[i], false)
 			}
 		}
-		return
 	}
-	key := c.convert(pair.Key, depth+1)
-	if merged := slices.IndexFunc(to.keys, func(k *value) bool { return k.text == key.text }); merged >= 0 {
-		to.items[merged] = item
-		return
-	}
-	to.keys, to.items = append(to.keys, key), append(to.items, item)
 }
