@@ -2,7 +2,9 @@ package parquet_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"io"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -12,9 +14,11 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/headwater/headwater/plugins/parquet"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/column/columntest"
+	"github.com/headwater/headwater/sdk/files"
 )
 
 func sample(t tester, options sdk.Options) []byte {
@@ -56,6 +60,39 @@ func TestBadFilesSayWhy(t *testing.T) {
 		}),
 	} {
 		if _, err := tryRead(sdk.Task{}, remote(data)); !sdk.IsPermanent(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a permanent error that says %q", err, want)
+		}
+	}
+}
+
+// withPageHeader replaces the header of a file's first page, and as many bytes after it as that takes.
+func withPageHeader(t tester, file []byte, header format.PageHeader) []byte {
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
+	must(t, err)
+	file = bytes.Clone(file)
+	copy(file[len("PAR1"):], encoded)
+	return file
+}
+
+// hollow is a file of zeros that ends as Parquet does.
+type hollow struct {
+	sdk.Storage
+	footer uint32
+}
+
+func (h hollow) Read(_ context.Context, _ sdk.FileInfo, _, length int64) (io.ReadCloser, error) {
+	return io.NopCloser(bytes.NewReader(append(binary.LittleEndian.AppendUint32(make([]byte, length-8), h.footer), "PAR1"...))), nil
+}
+
+func TestDeclaredSizesPastTheLimits(t *testing.T) {
+	file := sample(t, sdk.Options{"compression": "zstd"})
+	for want, input := range map[string]*files.File{
+		"footer is 268435457, above the limit of 268435456":   files.NewFile(hollow{footer: 256<<20 + 1}, "hollow", sdk.FileInfo{Size: 1 << 32}),
+		"a page is 1073741825, above the limit of 1073741824": remote(withPageHeader(t, file, format.PageHeader{UncompressedPageSize: 1<<30 + 1})),
+		"a page is 134217729, above the limit of 134217728":   remote(withPageHeader(t, file, format.PageHeader{DataPageHeader: thrift.New(format.DataPageHeader{NumValues: 1<<27 + 1})})),
+		"its size is not the one declared":                    remote(withPageHeader(t, file, format.PageHeader{UncompressedPageSize: 1 << 30, CompressedPageSize: 9, DataPageHeader: thrift.New(format.DataPageHeader{NumValues: 5})})),
+	} {
+		if _, err := tryRead(sdk.Task{}, input); !sdk.IsPermanent(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a permanent error that says %q", err, want)
 		}
 	}
@@ -111,5 +148,23 @@ func FuzzRead(f *testing.F) {
 	for _, file := range smallReferenceFiles(f) {
 		f.Add(file)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { readDamaged(t, data) })
+	f.Fuzz(func(t *testing.T, data []byte) {
+		readDamaged(t, data)
+		// What can be read reads alike in any batches, and once it is written again.
+		const enough = 10_000
+		rows, err := tryRead(sdk.Task{Scan: sdk.Scan{Limit: enough}}, remote(data))
+		if err != nil || len(rows.Columns) == 0 {
+			return
+		}
+		same(t, read(t, sdk.Task{Memory: 600}, remote(data)), rows)
+		var file bytes.Buffer
+		if w, err := (parquet.Encoder{}).NewWriter(&file, rows.Schema, nil, 0); err == nil && w.Write(rows) == nil && w.Close() == nil {
+			back := read(t, sdk.Task{}, remote(file.Bytes()))
+			for i, v := range back.Columns {
+				if back.Len != rows.Len || arrow.TypeEqual(v.Type, rows.Columns[i].Type) && !columntest.Equal(v, rows.Columns[i]) {
+					t.Fatalf("column %d is changed by writing it", i)
+				}
+			}
+		}
+	})
 }

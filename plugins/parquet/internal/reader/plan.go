@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"sort"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -226,7 +227,8 @@ func (in input) fetch(visits []visit, spare int64) ([]span, error) {
 
 // spanOf returns the fetched bytes that hold an offset, if any.
 func (r round) spanOf(offset int64) span {
-	if at := slices.IndexFunc(r.spans, func(s span) bool { return s.from(offset) != nil }); at >= 0 {
+	at := sort.Search(len(r.spans), func(i int) bool { return r.spans[i].offset > offset }) - 1
+	if at >= 0 && r.spans[at].from(offset) != nil {
 		return r.spans[at]
 	}
 	return span{}

@@ -68,6 +68,8 @@ func (w *Writer) addField(f arrow.Field, parent place, required bool) (*field, e
 	switch {
 	case len(added.path) > meta.MaxNesting:
 		return nil, fmt.Errorf("column %s is nested deeper than the limit of %d levels", added.path[0], meta.MaxNesting)
+	case f.Type.ID() == arrow.DURATION:
+		return nil, fmt.Errorf("column %s is an interval, which Parquet cannot hold: cast it to a string, or subtract two unix_timestamp for seconds", added.place)
 	case added.leaf == nil && len(children) == 0:
 		return nil, fmt.Errorf("column %s is %s, which Parquet cannot hold: cast it or drop it", added.place, sqltext.TypeName(f.Type))
 	}

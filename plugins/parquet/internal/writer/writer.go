@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -16,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/headwater/headwater/plugins/parquet/internal/meta"
+	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 )
 
@@ -170,6 +172,8 @@ func (w *Writer) Close() error {
 	footer, err := marshal(&w.footer)
 	if err != nil {
 		return err
+	} else if len(footer) > meta.MaxFooterSize {
+		return sdk.Permanent(fmt.Errorf("the footer would pass the limit of %d bytes: raise the option row_group_rows, or write more partitions", meta.MaxFooterSize))
 	}
 	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), meta.Magic...))
 	return w.out.Flush()
