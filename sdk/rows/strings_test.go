@@ -3,9 +3,11 @@ package rows_test
 import (
 	"slices"
 	"testing"
+	"unsafe"
 
 	"pgregory.net/rapid"
 
+	"github.com/headwater/headwater/internal/fenced"
 	"github.com/headwater/headwater/sdk/column"
 	"github.com/headwater/headwater/sdk/rows"
 )
@@ -17,6 +19,9 @@ func TestStringsOfEveryLengthAreCopiedWhole(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOf(rapid.StringN(0, 100, -1)).Draw(t, "strings")
+		for i, s := range want {
+			want[i] = unsafe.String(unsafe.SliceData(fenced.Copy(t, []byte(s))), len(s))
+		}
 		v := column.New(codec.Type)
 		codec.AppendValues(v, want[:len(want)/2])
 		codec.AppendValues(v, want[len(want)/2:])
