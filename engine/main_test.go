@@ -18,8 +18,10 @@ import (
 	"github.com/headwater/headwater/sdk/column"
 )
 
+var testPlugins = append(plugins.Bundled(), sdk.Plugin{Name: "numbers", Schemes: []string{"numbers"}, Source: numbers{}})
+
 func TestMain(m *testing.M) {
-	engine.Init(append(plugins.Bundled(), sdk.Plugin{Name: "numbers", Schemes: []string{"numbers"}, Source: numbers{}})...)
+	engine.Init(testPlugins...)
 	m.Run()
 }
 

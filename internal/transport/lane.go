@@ -30,6 +30,10 @@ const (
 	slots     = 64
 )
 
+// Reserve makes sure that bytes [from, to) of a lane's memory can be touched.
+// Only tests change it, to run out of shared memory.
+var Reserve = reserve
+
 var errRecordTooLarge = errors.New("one row or IPC message is larger than 4 GiB")
 
 // A ring is the start of a lane's memory. Records are numbered for the life of

@@ -116,7 +116,7 @@ func (w *laneWriter) place(size int) (int, error) {
 		default:
 			// Touching memory that cannot be had would raise SIGBUS.
 			more := min(max(at+size, 2*l.reserved), laneSize)
-			if reserve(l.file, l.reserved, more) == nil {
+			if Reserve(l.file, l.reserved, more) == nil {
 				l.reserved = more
 			} else {
 				w.limit = l.reserved

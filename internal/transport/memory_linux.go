@@ -24,7 +24,6 @@ func newMemory(size int) (*os.File, error) {
 	return file, nil
 }
 
-// reserve makes sure that bytes [from, to) can be touched.
 func reserve(file *os.File, from, to int) error {
 	for {
 		if err := unix.Fallocate(int(file.Fd()), 0, int64(from), int64(to-from)); !errors.Is(err, unix.EINTR) {

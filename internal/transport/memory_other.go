@@ -19,7 +19,7 @@ func newMemory(size int) (*os.File, error) {
 	return file, nil
 }
 
-// reserve makes sure that bytes [from, to), which hold no record, can be touched.
+// reserve overwrites the bytes, which hold no record yet.
 func reserve(file *os.File, from, to int) error {
 	_, err := file.WriteAt(make([]byte, to-from), int64(from))
 	return err

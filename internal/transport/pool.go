@@ -97,7 +97,7 @@ func (p *Pool) offer(id uint64) (*Lane, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := reserve(file, 0, firstReserve); err != nil {
+	if err := Reserve(file, 0, firstReserve); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	ours, theirs, err := SocketPair()

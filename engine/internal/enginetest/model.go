@@ -58,7 +58,15 @@ func (r Record) String() string { return fmt.Sprintf("%.12v", r.key(columns)) }
 
 // order compares two values of one column, nulls first and NaN last.
 func order(a, b any) int {
-	rank := func(x any) int { return map[bool]int{true: -1}[x == nil] + map[bool]int{true: 1}[x == notANumber{}] }
+	rank := func(x any) int {
+		switch x.(type) {
+		case nil:
+			return -1
+		case notANumber:
+			return 1
+		}
+		return 0
+	}
 	if rank(a) != 0 || rank(b) != 0 {
 		return cmp.Compare(rank(a), rank(b))
 	}
