@@ -29,7 +29,7 @@ type remote struct {
 func (e *Engine) useCluster(driver scheduler.Backend) error {
 	o, memory := e.options, cmp.Or(e.options.Memory, DefaultWorkerMemory)
 	application, err := spark.New(spark.Config{
-		Master: o.Master, Conf: o.SparkConf, Memory: memory, Cores: o.Parallelism, Plugins: e.worker.Plugins.Executables, Log: o.Log,
+		Master: o.Master, Conf: o.SparkConf, Memory: memory, Cores: o.Parallelism, Plugins: e.worker.Plugins.Executables, TempDir: o.TempDir, Log: o.Log,
 	})
 	if err != nil {
 		return err

@@ -124,12 +124,13 @@ func New(options Options) (*Engine, error) {
 		return nil, fmt.Errorf("the memory budget is %d bytes; it must be 1MiB or more", options.Memory)
 	}
 	heap.Afford(memory)
+	options.TempDir = cmp.Or(options.TempDir, os.TempDir())
 	e := &Engine{options: options}
 	plugins := host.New(host.Config{Bundled: bundled, Path: options.PluginPath, Lock: options.PluginLock, Log: options.Log})
 	if err := plugins.CheckLock(); err != nil {
 		return nil, err
 	}
-	e.worker = task.NewWorker("driver", cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)), memory, cmp.Or(options.TempDir, os.TempDir()), plugins)
+	e.worker = task.NewWorker("driver", cmp.Or(options.Parallelism, runtime.GOMAXPROCS(0)), memory, options.TempDir, plugins)
 	local := scheduler.NewLocal(e.worker)
 	if options.Master == "" {
 		e.use(local, local)

@@ -75,18 +75,30 @@ func TestExecutionTakesFromTheCacheAndThenSpills(t *testing.T) {
 	r.worked("cached", 2, 0)
 }
 
+// More files are damaged than a task or a stage has attempts.
 func TestDamagedSpillFilesAreRecomputed(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	e := must(engine.New(engine.Options{Memory: engine.MinMemory}))(t)
-	defer e.Close()
-	d := engine.Parallelize(e, upTo(300_000), 3).Persist(engine.Disk).Repartition(2)
-	must(d.Count(t.Context()))(t)
-	files := must(filepath.Glob(filepath.Join(os.TempDir(), "headwater-spill-*", "*")))(t)
-	same(t, "private", len(files) > 3 && must(os.Stat(filepath.Dir(files[0])))(t).Mode().Perm() == 0o700, true)
-	for _, file := range files {
-		flipByte(t, file)
+	for name, damage := range map[string]func(path string){
+		"flipped":        func(path string) { flipByte(t, path) },
+		"zeroed":         func(path string) { must(0, os.WriteFile(path, make([]byte, must(os.Stat(path))(t).Size()), 0o600))(t) },
+		"deleted":        func(path string) { must(0, os.Remove(path))(t) },
+		"folder deleted": func(path string) { must(0, os.RemoveAll(filepath.Dir(path)))(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			e := must(engine.New(engine.Options{Memory: engine.MinMemory, TempDir: dir}))(t)
+			defer e.Close()
+			cached := engine.Parallelize(e, upTo(1_000_000), 12).Persist(engine.Disk)
+			for _, d := range []engine.Dataset[int]{cached.Coalesce(1), cached.Repartition(1)} {
+				must(d.Count(t.Context()))(t)
+				files := must(filepath.Glob(filepath.Join(dir, "headwater-spill-*", "*")))(t)
+				same(t, "private", len(files) >= 12 && must(os.Stat(filepath.Dir(files[0])))(t).Mode().Perm() == 0o700, true)
+				for _, file := range files {
+					damage(file)
+				}
+				same(t, "sum", must(d.Reduce(t.Context(), add))(t), 999_999*500_000)
+			}
+		})
 	}
-	same(t, "sum", must(d.Reduce(t.Context(), add))(t), 299_999*150_000)
 }
 
 func TestTheNextEngineSweepsAfterACrash(t *testing.T) {

@@ -3,6 +3,7 @@ package block
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -130,61 +131,82 @@ func (b *Block) spill(dir string, compressed bool) (*Block, error) {
 	return spilled, nil
 }
 
+// check reads the files of b, and returns [ErrDamaged] if one is not as it was written.
+func (b *Block) check(ctx context.Context) error {
+	var buffers runBuffers
+	for _, r := range b.runs {
+		if err := r.records(0, b.Buckets, &buffers, func([]byte) error { return ctx.Err() }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read emits buckets [from, to).
 func (r *run) read(schema *arrow.Schema, from, to int, buffers *runBuffers, emit Emit) error {
-	at, end := r.offsets[from], r.offsets[to]
-	if at == end {
+	if r.offsets[from] == r.offsets[to] {
 		return nil
 	}
+	decoder := frame.NewDecoder(schema)
+	return r.records(from, to, buffers, func(payload []byte) (err error) {
+		if r.compressed {
+			if payload, err = s2.Decode(buffers.frame[:cap(buffers.frame)], payload); err != nil {
+				return r.damaged(err)
+			}
+			buffers.frame = payload
+		}
+		b, err := decoder.Decode(payload)
+		if err != nil {
+			return r.damaged(err)
+		}
+		return emit(b)
+	})
+}
+
+func (r *run) damaged(cause error) error { return fmt.Errorf("%w: %s: %w", ErrDamaged, r.path, cause) }
+
+// records hands take the payloads of buckets [from, to), each once its checksum is verified.
+func (r *run) records(from, to int, buffers *runBuffers, take func(payload []byte) error) error {
 	var source io.ReaderAt = bytes.NewReader(r.data)
 	if r.path != "" {
 		f, err := os.Open(r.path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%w: %w", ErrDamaged, err)
+			return r.damaged(errors.New("it has been deleted")) // unlike fs.ErrNotExist, this is not permanent
 		} else if err != nil {
 			return err
 		}
 		defer f.Close()
 		source = f
 	}
-	decoder := frame.NewDecoder(schema)
-	for at < end {
-		b, size, err := r.decode(io.NewSectionReader(source, at, end-at), decoder, buffers)
+	for at, end := r.offsets[from], r.offsets[to]; at < end; {
+		payload, err := readRecord(io.NewSectionReader(source, at, end-at), buffers)
 		if err != nil {
-			return fmt.Errorf("%w: %s: %w", ErrDamaged, r.path, err)
+			return r.damaged(err)
 		}
-		if err := emit(b); err != nil {
+		if err := take(payload); err != nil {
 			return err
 		}
-		at += size
+		at += int64(recordHeader + len(payload))
 	}
 	return nil
 }
 
-// decode returns the first record of source, and its size.
-func (r *run) decode(source *io.SectionReader, decoder *frame.Decoder, buffers *runBuffers) (*column.Batch, int64, error) {
+// readRecord returns the first payload of source.
+func readRecord(source *io.SectionReader, buffers *runBuffers) ([]byte, error) {
 	var header [recordHeader]byte
 	if _, err := io.ReadFull(source, header[:]); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	length := int64(binary.LittleEndian.Uint32(header[:]))
-	if length > source.Size()-recordHeader {
-		return nil, 0, errors.New("a record is longer than its file")
+	if length == 0 || length > source.Size()-recordHeader { // zeros would have the right checksum
+		return nil, errors.New("a record has an impossible length")
 	}
 	buffers.record = column.Resize(buffers.record[:0], int(length))
-	payload := buffers.record
-	if _, err := io.ReadFull(source, payload); err != nil {
-		return nil, 0, err
+	if _, err := io.ReadFull(source, buffers.record); err != nil {
+		return nil, err
 	}
-	if checksum(payload) != binary.LittleEndian.Uint32(header[4:]) {
-		return nil, 0, errors.New("wrong checksum")
+	if checksum(buffers.record) != binary.LittleEndian.Uint32(header[4:]) {
+		return nil, errors.New("wrong checksum")
 	}
-	if r.compressed {
-		var err error
-		if payload, err = s2.Decode(buffers.frame[:cap(buffers.frame)], payload); err != nil {
-			return nil, 0, err
-		}
-		buffers.frame = payload
-	}
-	b, err := decoder.Decode(payload)
-	return b, recordHeader + length, err
+	return buffers.record, nil
 }

@@ -2,10 +2,13 @@ package block
 
 import (
 	"container/list"
+	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/headwater/headwater/engine/internal/memory"
+	"github.com/headwater/headwater/engine/internal/scratch"
 )
 
 // An ID names a block among all of an engine's.
@@ -20,8 +23,10 @@ type ID struct {
 // A Store holds one process's blocks. It may be used concurrently.
 type Store struct {
 	budget  *memory.Budget
-	scratch scratch
+	folder  scratch.Folder
 	spilled atomic.Int64
+	// checking is held while every file is checked for damage.
+	checking sync.Mutex
 
 	mu      sync.Mutex
 	entries map[int64]map[ID]*entry // by owner
@@ -40,7 +45,7 @@ type entry struct {
 // NewStore returns a store that the budget evicts from, and that spills into a
 // private folder under dir.
 func NewStore(budget *memory.Budget, dir string) *Store {
-	s := &Store{budget: budget, scratch: scratch{parent: dir}, entries: map[int64]map[ID]*entry{}}
+	s := &Store{budget: budget, folder: scratch.Folder{Parent: dir, Kind: scratch.Spill}, entries: map[int64]map[ID]*entry{}}
 	budget.Evict = s.evict
 	return s
 }
@@ -48,7 +53,7 @@ func NewStore(budget *memory.Budget, dir string) *Store {
 // Close drops every block, and removes the store's folder.
 func (s *Store) Close() error {
 	s.DropIf(func(ID) bool { return true })
-	return s.scratch.remove()
+	return s.folder.Remove()
 }
 
 // TakeSpilled returns the bytes spilled since the last call.
@@ -150,6 +155,34 @@ func (s *Store) DropIf(match func(ID) bool) {
 	}
 }
 
+// DropDamaged removes a block that was found damaged. Damage seldom comes alone,
+// so it checks the files of all others too, and what they lost can be computed in one go.
+func (s *Store) DropDamaged(ctx context.Context, found ID) {
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	if !s.Has(found) {
+		return // another reader's check has just taken it
+	}
+	s.Drop(found)
+	blocks := map[*entry]*Block{}
+	s.mu.Lock()
+	for _, entries := range s.entries {
+		for _, e := range entries {
+			blocks[e] = e.block
+		}
+	}
+	s.mu.Unlock()
+	for e, b := range blocks {
+		if errors.Is(b.check(ctx), ErrDamaged) {
+			s.mu.Lock()
+			if !e.dropped {
+				s.drop(e)
+			}
+			s.mu.Unlock()
+		}
+	}
+}
+
 func (s *Store) drop(e *entry) {
 	if delete(s.entries[e.id.Owner], e.id); len(s.entries[e.id.Owner]) == 0 {
 		delete(s.entries, e.id.Owner)
@@ -204,7 +237,7 @@ func (s *Store) moveToDisk(e *entry) bool {
 }
 
 func (s *Store) spill(b *Block, level Level) (*Block, error) {
-	dir, err := s.scratch.folder()
+	dir, err := s.folder.Path()
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ func (w *worker) DoGet(request *flight.Ticket, out flight.FlightService_DoGetSer
 	}
 	p := packer{send: out.Send}
 	for at, id := range t.Blocks {
-		err := w.ReadBlock(id, nil, func(b *block.Block, _ task.Emit) error { return p.add(b, at, t.From, t.To) })
+		err := w.ReadBlock(out.Context(), id, nil, func(b *block.Block, _ task.Emit) error { return p.add(b, at, t.From, t.To) })
 		if errors.As(err, new(*task.LostError)) {
 			lost, err := encode(task.LostError{Blocks: slices.DeleteFunc(t.Blocks, func(other block.ID) bool { return other != id && w.Blocks.Has(other) })})
 			if err != nil {

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/headwater/headwater/engine/internal/host"
+	"github.com/headwater/headwater/engine/internal/scratch"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/sdk"
 )
@@ -30,7 +31,7 @@ type worker struct {
 	peers  *peers
 	server *grpc.Server
 	// private holds the files of [Variable]s.
-	private string
+	private scratch.Folder
 	// company has a unit taken by each attempt, and all by one that runs alone.
 	company *semaphore.Weighted
 
@@ -105,13 +106,15 @@ func (w *worker) start(ctx context.Context, p posting, bundled []sdk.Plugin) (se
 	}, nil
 }
 
-// export sets variables, and writes their files under scratch.
-func (w *worker) export(scratch string, variables []Variable) (err error) {
-	if w.private, err = os.MkdirTemp(scratch, "headwater-worker-"); err != nil {
+// export sets variables, and writes their files under dir.
+func (w *worker) export(dir string, variables []Variable) error {
+	w.private = scratch.Folder{Parent: dir, Kind: scratch.Worker}
+	private, err := w.private.Path()
+	if err != nil {
 		return err
 	}
 	for _, v := range variables {
-		folder, paths := filepath.Join(w.private, v.Name), []string(nil)
+		folder, paths := filepath.Join(private, v.Name), []string(nil)
 		for _, name := range slices.Sorted(maps.Keys(v.Files)) {
 			paths = append(paths, filepath.Join(folder, name))
 			if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, name), v.Files[name], 0o600)); err != nil {
@@ -146,7 +149,7 @@ func (w *worker) stop() (err error) {
 	if w.Worker != nil {
 		err = w.Close()
 	}
-	return errors.Join(err, os.RemoveAll(w.private))
+	return errors.Join(err, w.private.Remove())
 }
 
 func (w *worker) load(_ context.Context, data []byte) (bool, error) {

@@ -126,8 +126,8 @@ func locality(t Task) event.Locality {
 }
 
 // Read implements [Backend].
-func (l *Local) Read(_ context.Context, _ string, id block.ID, _ *arrow.Schema, emit task.Emit) error {
-	return l.Worker.ReadBlock(id, emit, func(b *block.Block, emit task.Emit) error { return b.Read(0, 1, emit) })
+func (l *Local) Read(ctx context.Context, _ string, id block.ID, _ *arrow.Schema, emit task.Emit) error {
+	return l.Worker.ReadBlock(ctx, id, emit, func(b *block.Block, emit task.Emit) error { return b.Read(0, 1, emit) })
 }
 
 // Free implements [Backend].

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/engine/internal/cluster"
+	"github.com/headwater/headwater/engine/internal/scratch"
 )
 
 // Config says what to ask of Spark.
@@ -32,6 +32,8 @@ type Config struct {
 	Cores int
 	// Plugins returns the executables to ship beside this one.
 	Plugins func() []string
+	// TempDir is where they are copied for Spark to take.
+	TempDir string
 	// Log is told of a long wait and, if spark.log.level is set, gets Spark's log. It may be nil.
 	Log io.Writer
 }
@@ -94,7 +96,8 @@ func (a *Application) Start(ctx context.Context, d *cluster.Driver) error {
 }
 
 func (a *Application) submit(ctx context.Context, d *cluster.Driver) (s *submission, err error) {
-	folder, err := os.MkdirTemp("", "headwater-spark-")
+	shipped := &scratch.Folder{Parent: a.config.TempDir, Kind: scratch.Spark}
+	folder, err := shipped.Path()
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ func (a *Application) submit(ctx context.Context, d *cluster.Driver) (s *submiss
 	defer func() {
 		if err != nil {
 			end()
-			_ = os.RemoveAll(folder)
+			_ = shipped.Remove()
 		}
 	}()
 	jar, err := bridge(ctx, a.home, folder)
@@ -141,7 +144,7 @@ func (a *Application) submit(ctx context.Context, d *cluster.Driver) (s *submiss
 	}()
 	go func() {
 		defer close(s.exited)
-		defer os.RemoveAll(folder)
+		defer func() { _ = shipped.Remove() }() // or else the next sweep does
 		s.listen(bufio.NewReader(answers), log, d)
 		s.mu.Lock()
 		defer s.mu.Unlock()

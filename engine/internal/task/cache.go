@@ -62,7 +62,7 @@ func (c *Context) claim(id block.ID) (release func(), err error) {
 }
 
 func (c *Context) readStored(id block.ID, b *block.Block, emit Emit) error {
-	_, err := c.Worker.readOrDrop(id, emit, func(emit Emit) error { return b.Read(0, 1, emit) })
+	_, err := c.Worker.readOrDrop(c, id, emit, func(emit Emit) error { return b.Read(0, 1, emit) })
 	return err
 }
 

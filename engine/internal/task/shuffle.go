@@ -1,6 +1,7 @@
 package task
 
 import (
+	"context"
 	"errors"
 
 	"github.com/headwater/headwater/engine/internal/block"
@@ -76,7 +77,7 @@ func (r *shuffleReader) read(i int, emit Emit) error {
 		} else if shuffle.Maps[m].Worker != r.c.Worker.Name {
 			continue // it has no rows here
 		}
-		err := r.c.Worker.ReadBlock(id, emit, func(b *block.Block, emit Emit) error { return r.reader.Read(b, slice.From, slice.To, emit) })
+		err := r.c.Worker.ReadBlock(r.c, id, emit, func(b *block.Block, emit Emit) error { return r.reader.Read(b, slice.From, slice.To, emit) })
 		if err != nil {
 			return err
 		}
@@ -86,13 +87,13 @@ func (r *shuffleReader) read(i int, emit Emit) error {
 
 // ReadBlock has read emit some of a stored block. If that is gone, or proves
 // damaged, the error is a *[LostError].
-func (w *Worker) ReadBlock(id block.ID, emit Emit, read func(*block.Block, Emit) error) error {
+func (w *Worker) ReadBlock(ctx context.Context, id block.ID, emit Emit, read func(*block.Block, Emit) error) error {
 	b, done := w.Blocks.Get(id)
 	defer done()
 	if b == nil {
 		return &LostError{Blocks: []block.ID{id}}
 	}
-	damaged, err := w.readOrDrop(id, emit, func(emit Emit) error { return read(b, emit) })
+	damaged, err := w.readOrDrop(ctx, id, emit, func(emit Emit) error { return read(b, emit) })
 	if damaged {
 		return errors.Join(err, &LostError{Blocks: []block.ID{id}})
 	}
@@ -100,14 +101,14 @@ func (w *Worker) ReadBlock(id block.ID, emit Emit, read func(*block.Block, Emit)
 }
 
 // readOrDrop drops a block that input finds damaged, so that it is computed again.
-func (w *Worker) readOrDrop(id block.ID, emit Emit, input Input) (damaged bool, err error) {
+func (w *Worker) readOrDrop(ctx context.Context, id block.ID, emit Emit, input Input) (damaged bool, err error) {
 	var downstream error
 	err = input(func(b *column.Batch) error {
 		downstream = emit(b)
 		return downstream
 	})
 	if damaged = downstream == nil && errors.Is(err, block.ErrDamaged); damaged {
-		w.Blocks.Drop(id)
+		w.Blocks.DropDamaged(ctx, id)
 	}
 	return damaged, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/headwater/headwater/engine/internal/checkpoint"
 	"github.com/headwater/headwater/engine/internal/host"
 	"github.com/headwater/headwater/engine/internal/memory"
+	"github.com/headwater/headwater/engine/internal/scratch"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -41,7 +42,7 @@ type Worker struct {
 func NewWorker(name string, cores int, budget int64, dir string, plugins *host.Host) *Worker {
 	w := &Worker{Name: name, Cores: cores, Plugins: plugins, Budget: memory.NewBudget(budget)}
 	w.Blocks = block.NewStore(w.Budget, dir)
-	block.Sweep(dir)
+	scratch.Sweep(dir)
 	return w
 }
 
