@@ -27,7 +27,18 @@ type job struct {
 	settle func() error
 }
 
+// refuseNested fails an action within a task, which could wait for ever for the core that the task holds.
+func refuseNested(ctx context.Context) error {
+	if !task.Within(ctx) {
+		return nil
+	}
+	return sdk.Permanent(&Error{task.Caller(), errors.New("an action cannot run inside a task's function: run it first and use its result, or join the datasets")})
+}
+
 func (d dataset) run(ctx context.Context, action string, demand func(*lineage.Node) lineage.Demand, act func(job) error) error {
+	if err := refuseNested(ctx); err != nil {
+		return err
+	}
 	root, err := d.plan(ctx, demand)
 	if err != nil {
 		return err
@@ -119,8 +130,13 @@ func (d Dataset[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		err, stopped := ErrUsedTwice, false
 		if !used.Swap(true) {
+			cancelled, stopWatching := task.Watch(ctx)
+			defer stopWatching()
 			err = d.chunks(ctx, "iterate", func(_ int, rows []T) error {
 				for _, row := range rows {
+					if cancelled.Load() {
+						return context.Cause(ctx)
+					}
 					if stopped = !yield(row, nil); stopped {
 						return new(task.Stop)
 					}
@@ -186,7 +202,7 @@ func RunJob[T, R any](ctx context.Context, d Dataset[T], partitions []int, f fun
 		}
 		return j.Visit(ctx, j.root, func(c *task.Context, n *task.Node, partition int) error {
 			t := newTask(c, indexes[partition])
-			return overRows(readChunks[T](c, n, partition), func(rows iter.Seq[T]) (err error) {
+			return overRows(c, readChunks[T](c, n, partition), func(rows iter.Seq[T]) (err error) {
 				results[partition], err = f(t, rows)
 				return err
 			})

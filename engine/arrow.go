@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync/atomic"
@@ -56,7 +57,7 @@ func recordOf(schema *arrow.Schema, b *column.Batch) arrow.Record {
 // Records returns a reader of the rows as Arrow records, in partition order,
 // which may be kept. The job runs a little ahead of it, and stops when it is released.
 func (d dataset) Records(ctx context.Context) (array.RecordReader, error) {
-	if err := d.Err(); err != nil {
+	if err := cmp.Or(d.Err(), refuseNested(ctx)); err != nil { // the job will have a goroutine of its own
 		return nil, err
 	}
 	r := &recordReader{schema: d.node.Schema}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"iter"
+	"sync/atomic"
 
 	"github.com/headwater/headwater/engine/internal/block"
 	"github.com/headwater/headwater/engine/internal/lineage"
@@ -16,15 +17,26 @@ import (
 // goroutines, and again for a partition that is recomputed, when it should give
 // the same results. A panic in it fails the job.
 func Map[T, U any](d Dataset[T], f func(T) U) Dataset[U] {
-	return transform(d, lineage.Application{Label: "Map", Growth: 1}, func(_ *Task, in chunks[T], out *buffer[U]) error {
+	return transform(d, lineage.Application{Label: "Map", Growth: 1}, func(t *Task, in chunks[T], out *buffer[U]) error {
 		return in(func(chunk []T) error {
-			out.rows = column.Resize(out.rows, len(chunk))
-			for i, row := range chunk {
-				out.rows[i] = f(row)
+			if out.rows = mapRows(out.rows, chunk, f, t.running.Cancelled); len(out.rows) < len(chunk) {
+				return t.Err()
 			}
 			return out.flush()
 		})
 	})
+}
+
+// mapRows returns f of each row, in the memory of out. Once cancelled, it returns too few.
+func mapRows[T, U any](out []U, rows []T, f func(T) U, cancelled *atomic.Bool) []U {
+	out = column.Resize(out, len(rows))
+	for i, row := range rows {
+		if cancelled.Load() {
+			return out[:i]
+		}
+		out[i] = f(row)
+	}
+	return out
 }
 
 // TryMap is [Map] for a function that can fail, or needs its [Task]. An error
@@ -34,8 +46,8 @@ func TryMap[T, U any](d Dataset[T], f func(*Task, T) (U, error)) Dataset[U] {
 		return in(func(chunk []T) (err error) {
 			out.rows = column.Resize(out.rows, len(chunk))
 			for i, row := range chunk {
-				if err := t.Err(); err != nil { // f may be slow
-					return err
+				if t.running.Cancelled.Load() {
+					return t.Err()
 				}
 				if out.rows[i], err = f(t, row); err != nil {
 					return err
@@ -52,8 +64,8 @@ func FlatMap[T, U any](d Dataset[T], f func(T) iter.Seq[U]) Dataset[U] {
 		yield := out.yield
 		return in(func(chunk []T) error {
 			for _, row := range chunk {
-				if f(row)(yield); out.err != nil {
-					return out.err
+				if f(row)(yield); out.err != nil || out.running.Cancelled.Load() {
+					return out.flush()
 				}
 			}
 			return out.flush()
@@ -81,8 +93,8 @@ func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, e
 		if chunk, err = decode(chunk, &column.Batch{Schema: n.Schema, Len: b.Len, Columns: b.Columns}); err != nil {
 			return err
 		}
-		if kept = keep.rows(kept, chunk); len(kept) == 0 {
-			return nil
+		if kept, err = keep.rows(c, kept, chunk); len(kept) == 0 {
+			return err
 		}
 		return emit(out.Take(b, kept))
 	})
@@ -90,9 +102,13 @@ func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, e
 
 // rows returns the positions of those that pass, in the memory of kept. Noting
 // each answer first leaves no branch or address that waits for one.
-func (keep rowFilter[T]) rows(kept []int32, chunk []T) []int32 {
+func (keep rowFilter[T]) rows(c *task.Context, kept []int32, chunk []T) ([]int32, error) {
 	kept = column.Resize(kept[:0], len(chunk))
+	cancelled := c.Cancelled
 	for i := range kept {
+		if cancelled.Load() {
+			return nil, c.Err()
+		}
 		var passes int32
 		if keep(chunk[i]) {
 			passes = 1
@@ -104,14 +120,16 @@ func (keep rowFilter[T]) rows(kept []int32, chunk []T) []int32 {
 		kept[count] = int32(i)
 		count += passes
 	}
-	return kept[:count]
+	return kept[:count], nil
 }
 
 // chunks is Compute for a reader that wants Go values too.
-func (keep rowFilter[T]) chunks(in chunks[T], emit func([]T) error) error {
+func (keep rowFilter[T]) chunks(c *task.Context, in chunks[T], emit func([]T) error) error {
 	var kept []int32
-	return in(func(chunk []T) error {
-		kept = keep.rows(kept, chunk)
+	return in(func(chunk []T) (err error) {
+		if kept, err = keep.rows(c, kept, chunk); err != nil {
+			return err
+		}
 		for i, row := range kept {
 			chunk[i] = chunk[row]
 		}
@@ -132,7 +150,7 @@ const KeepsPartitioner PartitionsOption = 1
 func MapPartitions[T, U any](d Dataset[T], f func(t *Task, rows iter.Seq[T], yield func(U) bool) error, options ...PartitionsOption) Dataset[U] {
 	a := lineage.Application{Label: "MapPartitions", Keeps: len(options) > 0, Ordered: true, Growth: 1}
 	return transform(d, a, func(t *Task, in chunks[T], out *buffer[U]) error {
-		if err := overRows(in, func(rows iter.Seq[T]) error { return f(t, rows, out.yield) }); err != nil && out.err == nil {
+		if err := overRows(t.running, in, func(rows iter.Seq[T]) error { return f(t, rows, out.yield) }); err != nil && out.err == nil {
 			return err
 		}
 		return out.flush()
@@ -140,7 +158,7 @@ func MapPartitions[T, U any](d Dataset[T], f func(t *Task, rows iter.Seq[T], yie
 }
 
 // overRows gives f the rows of in. If they were cut short, it returns why, whatever f does.
-func overRows[T any](in chunks[T], f func(iter.Seq[T]) error) error {
+func overRows[T any](c *task.Context, in chunks[T], f func(iter.Seq[T]) error) error {
 	var (
 		failed error
 		used   bool
@@ -153,7 +171,11 @@ func overRows[T any](in chunks[T], f func(iter.Seq[T]) error) error {
 		used = true
 		stop := new(task.Stop)
 		err := stop.Clear(in(func(chunk []T) error {
+			cancelled := c.Cancelled
 			for _, row := range chunk {
+				if cancelled.Load() {
+					return c.Err()
+				}
 				if !yield(row) {
 					return stop
 				}
@@ -181,7 +203,7 @@ const chunkRows = block.BatchRows / 2
 
 func (b *buffer[U]) yield(row U) bool {
 	b.rows = append(b.rows, row)
-	return len(b.rows) < chunkRows && b.err == nil || b.flush() == nil
+	return len(b.rows) < chunkRows && b.err == nil && !b.running.Cancelled.Load() || b.flush() == nil
 }
 
 func (b *buffer[U]) flush() error {
@@ -227,7 +249,7 @@ func readChunks[T any](c *task.Context, n *task.Node, partition int) chunks[T] {
 				return direct(c, n, partition, emit)
 			}
 			if keep, ok := code.(rowFilter[T]); err == nil && ok && c.Bypass(n) {
-				return keep.chunks(readChunks[T](c, n.Inputs[0], partition), emit)
+				return keep.chunks(c, readChunks[T](c, n.Inputs[0], partition), emit)
 			}
 		}
 		var chunk []T

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -63,9 +65,8 @@ func (f valueMapper[V, W]) Compute(c *task.Context, n *task.Node, partition int,
 		if err := in.decode(b.Columns[1]); err != nil {
 			return err
 		}
-		out.slice = column.Resize(out.slice, b.Len)
-		for i, value := range in.slice {
-			out.slice[i] = f(value)
+		if out.slice = mapRows(out.slice, in.slice, f, c.Cancelled); len(out.slice) < b.Len {
+			return c.Err()
 		}
 		return emit(&column.Batch{Schema: n.Schema, Len: b.Len, Columns: []*column.Vector{b.Columns[0], out.encode(out.slice)}})
 	})
@@ -135,7 +136,8 @@ type combining[V, C any] struct {
 func (c *combining[V, C]) Add(groups *aggregate.Groups, v *column.Vector) error {
 	err := c.values.decode(v)
 	if err == nil {
-		c.states, c.absorbed = fold(c.states, groups.IDs, c.values.slice, c.create, c.add), c.absorbed+v.Size()
+		c.absorbed += v.Size()
+		c.states, err = fold(c.states, groups.IDs, c.values.slice, c.create, c.add, groups.Cancelled)
 	}
 	return err
 }
@@ -143,28 +145,31 @@ func (c *combining[V, C]) Add(groups *aggregate.Groups, v *column.Vector) error 
 func (c *combining[V, C]) Merge(groups *aggregate.Groups, v *column.Vector) error {
 	err := c.others.decode(v)
 	if err == nil {
-		c.states, c.absorbed = fold(c.states, groups.IDs, c.others.slice, func(state C) C { return state }, c.merge), c.absorbed+v.Size()
+		c.absorbed += v.Size()
+		c.states, err = fold(c.states, groups.IDs, c.others.slice, func(state C) C { return state }, c.merge, groups.Cancelled)
 	}
 	return err
 }
 
-func fold[V, C any](states []C, groups []int32, values []V, create func(V) C, add func(C, V) C) []C {
+func fold[V, C any](states []C, groups []int32, values []V, create func(V) C, add func(C, V) C, cancelled *atomic.Bool) ([]C, error) {
 	const run = 64 // a call for each row keeps cache misses from overlapping on their own
 	for from := 0; from < len(groups); from += run {
 		to := min(from+run, len(groups))
 		column.Prefetch(column.Cast[byte](states), int(unsafe.Sizeof(*new(C))), groups[to:min(to+run, len(groups))])
 		for i := from; i < to; i++ {
-			if i = addKnown(states, groups[:to], values, i, add); i < to {
+			if i = addKnown(states, groups[:to], values, i, add, cancelled); cancelled.Load() {
+				return nil, context.Canceled
+			} else if i < to {
 				states = append(states, create(values[i]))
 			}
 		}
 	}
-	return states
+	return states, nil
 }
 
-// addKnown folds values from row i on, and returns the first whose group is new.
-func addKnown[V, C any](states []C, groups []int32, values []V, i int, add func(C, V) C) int {
-	for ; i < len(groups) && int(groups[i]) < len(states); i++ {
+// addKnown folds values from row i on, and returns the first whose group is new. It stops short once cancelled.
+func addKnown[V, C any](states []C, groups []int32, values []V, i int, add func(C, V) C, cancelled *atomic.Bool) int {
+	for ; i < len(groups) && int(groups[i]) < len(states) && !cancelled.Load(); i++ {
 		state := &states[groups[i]]
 		*state = add(*state, values[i])
 	}

@@ -78,28 +78,31 @@ type customRouter struct {
 }
 
 type router interface {
-	start(position, buckets int) func(*column.Batch, []int32) error
+	start(c *task.Context, position, buckets int) func(*column.Batch, []int32) error
 }
 
 func (r *customRouter) Travels() error { return r.Function.Travels() }
 
-func (r *customRouter) Start(n *task.Node, _, buckets int) (func(*column.Batch, []int32) error, error) {
+func (r *customRouter) Start(c *task.Context, n *task.Node, _, buckets int) (func(*column.Batch, []int32) error, error) {
 	code, err := r.Function.code()
 	if err != nil {
 		return nil, err
 	}
-	return code.(router).start(n.Schema.FieldIndices(r.Column)[0], buckets), nil
+	return code.(router).start(c, n.Schema.FieldIndices(r.Column)[0], buckets), nil
 }
 
 type keyRouter[K any] struct{ rule KeyPlacer[K] }
 
-func (r keyRouter[K]) start(position, buckets int) func(*column.Batch, []int32) error {
+func (r keyRouter[K]) start(c *task.Context, position, buckets int) func(*column.Batch, []int32) error {
 	keys := newValues[K]()
 	return func(b *column.Batch, out []int32) error {
 		if err := keys.decode(b.Columns[position]); err != nil {
 			return err
 		}
 		for i, key := range keys.slice {
+			if c.Cancelled.Load() {
+				return c.Err()
+			}
 			partition := r.rule.Partition(key, buckets)
 			if partition < 0 || partition >= buckets {
 				return sdk.Permanent(fmt.Errorf("the partitioner %T put the key %v in partition %d of %d", r.rule, key, partition, buckets))

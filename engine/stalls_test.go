@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"os"
 	"strings"
@@ -66,14 +67,9 @@ func TestCancelWhereRowsMultiply(t *testing.T) {
 		}
 	})
 	many := engine.Map(r.ints("", 2_000_000, 1), func(int) int { return 0 })
-	slow := engine.TryMap(r.ints("", 8000, 1), func(_ *engine.Task, n int) (int, error) {
-		time.Sleep(time.Second / 10)
-		return n, nil
-	})
 	// Each would take minutes, or for ever, without reading another batch.
 	for name, d := range map[string]engine.Dataset[int]{
 		"flat map": endless,
-		"try map":  slow,
 		"join":     engine.As[int](many.Join(many, engine.JoinOn{By: []string{"value"}}).Aggregate(nil, []string{"sum(value)"})),
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second/2)
@@ -81,6 +77,91 @@ func TestCancelWhereRowsMultiply(t *testing.T) {
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("%s: got the error %v", name, err)
 		}
+	}
+}
+
+type slowPlacer func(int) int
+
+func (slow slowPlacer) Partition(key, _ int) int { return 0 * slow(key) }
+
+// The function ends the context in its third call, and has 8,000 rows of one batch left.
+func TestCancelBetweenCallsOfASlowFunction(t *testing.T) {
+	r := newRig(t, engine.Options{})
+	var (
+		ctx    context.Context
+		cancel context.CancelFunc
+		calls  int
+	)
+	slow := func(n int) int {
+		if calls++; calls >= 3 && calls < 1000 {
+			cancel()
+			time.Sleep(10 * time.Millisecond)
+		}
+		return n
+	}
+	count := func(d engine.Any) func() error {
+		return func() error {
+			_, err := engine.As[engine.Row](d).Count(ctx)
+			return err
+		}
+	}
+	ints, pairs := r.ints("", 8000, 1), r.pairs("", 8000, 1, 1)
+	filtered := ints.Filter(func(n int) bool { return slow(n) < 0 })
+	for name, action := range map[string]func() error{
+		"map":              count(engine.Map(ints, slow)),
+		"try map":          count(engine.TryMap(ints, func(_ *engine.Task, n int) (int, error) { return slow(n), nil })),
+		"filter":           count(filtered),
+		"filter, then map": count(engine.Map(filtered, slow)),
+		"flat map":         count(engine.FlatMap(ints, func(n int) iter.Seq[int] { return func(func(int) bool) { slow(n) } })),
+		"yield": count(engine.MapPartitions(ints, func(_ *engine.Task, _ iter.Seq[int], yield func(int) bool) error {
+			for more := true; more; {
+				more = yield(slow(0))
+			}
+			return nil
+		})),
+		"map values":    count(engine.MapValues(pairs, slow)),
+		"reduce by key": count(engine.ReduceByKey(pairs, func(a, _ int) int { return slow(a) })),
+		"partitioner":   count(engine.PartitionBy(pairs, engine.Custom(2, slowPlacer(slow)))),
+		"reduce": func() error {
+			_, err := ints.Reduce(ctx, func(a, _ int) int { return slow(a) })
+			return err
+		},
+		"loop": func() (err error) {
+			for _, err = range ints.All(ctx) {
+				slow(0)
+			}
+			return err
+		},
+	} {
+		ctx, cancel = context.WithCancel(t.Context())
+		if calls = 0; !errors.Is(action(), context.Canceled) || calls >= 1000 {
+			t.Errorf("%s went on for %d calls", name, calls)
+		}
+		cancel()
+	}
+}
+
+func TestAnActionWithinATaskIsRefused(t *testing.T) {
+	r, ctx := newRig(t, engine.Options{Parallelism: 1}), patiently(t)
+	inner := r.ints("", 1, 1)
+	for _, nested := range []func(*engine.Task) error{
+		func(*engine.Task) error { return inner.Print(ctx, io.Discard, "csv") },
+		func(*engine.Task) error {
+			_, err := inner.Records(ctx)
+			return err
+		},
+		func(task *engine.Task) error {
+			result := make(chan error)
+			go func() { result <- inner.Print(task, io.Discard, "csv") }()
+			return <-result
+		},
+	} {
+		outer := engine.TryMap(inner, func(task *engine.Task, n int) (int, error) { return n, nested(task) })
+		for range 100 { // so that the task's stack is deep
+			outer = engine.Map(outer, func(n int) int { return n })
+		}
+		_, err := outer.Count(ctx)
+		fails(t, err, "stalls_test.go:", "inside a task's function")
 	}
 }
 

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"sync/atomic"
+
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"github.com/headwater/headwater/engine/internal/block"
@@ -21,10 +23,10 @@ type Grouping struct {
 }
 
 // NewGrouping returns an empty grouping whose batches have the given schema.
-func NewGrouping(schema *arrow.Schema, functions []Function) (*Grouping, error) {
+func NewGrouping(schema *arrow.Schema, functions []Function, cancelled *atomic.Bool) (*Grouping, error) {
 	keyCount := schema.NumFields() - len(functions)
 	g := &Grouping{keys: column.NewBatch(arrow.NewSchema(schema.Fields()[:keyCount], nil)), out: column.Batch{Schema: schema}}
-	g.cursor = g.table.Cursor()
+	g.cursor, g.groups.Cancelled = g.table.Cursor(), cancelled
 	for i, f := range functions {
 		accumulator, err := f.New(schema.Field(keyCount + i).Type)
 		if err != nil {

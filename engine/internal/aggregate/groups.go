@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"sync/atomic"
+
 	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -10,6 +12,8 @@ type Groups struct {
 	IDs []int32
 	// Count is how many groups there are so far.
 	Count int
+	// Cancelled is set once the task is. An accumulator that runs a user's function then fails.
+	Cancelled *atomic.Bool
 
 	sizes   []int64         // of each, in this batch; worked out once for all who count
 	members []column.Bitmap // likewise, for all who use them

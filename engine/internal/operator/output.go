@@ -63,7 +63,7 @@ func (o *Blocks) Consume(c *task.Context, root *task.Node, partition int) error 
 	store := c.Worker.Blocks
 	w := store.NewWriter(o.Owner, root.Schema, o.Buckets, block.Spillable)
 	defer func() { w.Discard() }()
-	write, err := o.writer(root, partition, w)
+	write, err := o.writer(c, root, partition, w)
 	if err != nil {
 		return err
 	}
@@ -102,11 +102,11 @@ func (o *Blocks) Consume(c *task.Context, root *task.Node, partition int) error 
 	return nil
 }
 
-func (o *Blocks) writer(root *task.Node, partition int, w *block.Writer) (task.Emit, error) {
+func (o *Blocks) writer(c *task.Context, root *task.Node, partition int, w *block.Writer) (task.Emit, error) {
 	if o.Router == nil {
 		return w.Append, nil
 	}
-	route, err := o.Router.Start(root, partition, o.Buckets)
+	route, err := o.Router.Start(c, root, partition, o.Buckets)
 	var buckets []int32
 	return func(b *column.Batch) error {
 		buckets = column.Resize(buckets, b.Len)

@@ -10,7 +10,7 @@ import (
 type Router interface {
 	// Start returns, for one map task, the function that sets out[i] to the
 	// bucket of row i of a batch of n.
-	Start(n *task.Node, partition, buckets int) (func(b *column.Batch, out []int32) error, error)
+	Start(c *task.Context, n *task.Node, partition, buckets int) (func(b *column.Batch, out []int32) error, error)
 }
 
 // Hash routes rows by the hash of some columns.
@@ -19,7 +19,7 @@ type Hash struct {
 }
 
 // Start implements [Router].
-func (h *Hash) Start(n *task.Node, _, buckets int) (func(*column.Batch, []int32) error, error) {
+func (h *Hash) Start(_ *task.Context, n *task.Node, _, buckets int) (func(*column.Batch, []int32) error, error) {
 	var (
 		hasher    keys.Hasher
 		columns   []*column.Vector
@@ -40,7 +40,7 @@ type Range struct {
 }
 
 // Start implements [Router].
-func (r *Range) Start(n *task.Node, _, _ int) (func(*column.Batch, []int32) error, error) {
+func (r *Range) Start(_ *task.Context, n *task.Node, _, _ int) (func(*column.Batch, []int32) error, error) {
 	maker, ranges := r.keyMaker(n), keys.NewRanges(r.Bounds)
 	return func(b *column.Batch, out []int32) error {
 		ranges.Locate(out, maker.of(b))
@@ -52,7 +52,7 @@ func (r *Range) Start(n *task.Node, _, _ int) (func(*column.Batch, []int32) erro
 type RoundRobin byte
 
 // Start implements [Router].
-func (RoundRobin) Start(_ *task.Node, partition, buckets int) (func(*column.Batch, []int32) error, error) {
+func (RoundRobin) Start(_ *task.Context, _ *task.Node, partition, buckets int) (func(*column.Batch, []int32) error, error) {
 	next := int32(partition % buckets)
 	return func(_ *column.Batch, out []int32) error {
 		for i := range out {

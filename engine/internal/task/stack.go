@@ -1,6 +1,7 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -49,6 +50,25 @@ func Caller() string {
 		}
 	}
 	return panicked
+}
+
+// attemptKey marks the context of an attempt.
+type attemptKey struct{}
+
+// Within reports whether an attempt is running on this goroutine, or ctx comes from one.
+func Within(ctx context.Context) bool {
+	stack := make([]uintptr, 64)
+	for runtime.Callers(2, stack) == len(stack) {
+		stack = make([]uintptr, 4*len(stack))
+	}
+	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack)])
+	for more := true; more; {
+		var f runtime.Frame
+		if f, more = frames.Next(); f.Function == module+"engine/internal/task.(*Worker).Run" {
+			return true
+		}
+	}
+	return ctx.Value(attemptKey{}) != nil
 }
 
 // goroot is how the paths of the standard library's files start in this build.
