@@ -53,7 +53,6 @@ type Driver struct {
 
 	network network
 	server  *grpc.Server
-	turns   sync.Map // scan -> *semaphore.Weighted
 	shared  sync.Map // the URLs that CheckShared has passed
 
 	mu      sync.Mutex
@@ -62,6 +61,13 @@ type Driver struct {
 	changed chan struct{} // closed and replaced when members changes
 	racks   map[string]string
 	sets    map[int64]*set
+	queues  map[int64]*queue // by scan
+}
+
+// A queue is the tasks that have or want a turn at one scan.
+type queue struct {
+	turns *semaphore.Weighted
+	tasks int
 }
 
 // A member is a worker, as the driver knows it.
@@ -76,7 +82,7 @@ type member struct {
 func NewDriver(placer Placer, setup Setup, lost func(worker string)) *Driver {
 	return &Driver{
 		placer: placer, setup: setup, lost: lost,
-		members: map[string]*member{}, changed: make(chan struct{}), racks: map[string]string{}, sets: map[int64]*set{},
+		members: map[string]*member{}, changed: make(chan struct{}), racks: map[string]string{}, sets: map[int64]*set{}, queues: map[int64]*queue{},
 	}
 }
 
@@ -220,12 +226,21 @@ func (d *Driver) remove(name string) {
 }
 
 func (d *Driver) turn(ctx context.Context, l limit, send func(bool) error) error {
-	held, _ := d.turns.LoadOrStore(l.Scan, semaphore.NewWeighted(int64(l.Turns)))
-	turns := held.(*semaphore.Weighted)
-	if err := turns.Acquire(ctx, 1); err != nil {
+	d.mu.Lock()
+	q := cmp.Or(d.queues[l.Scan], &queue{turns: semaphore.NewWeighted(int64(l.Turns))})
+	d.queues[l.Scan], q.tasks = q, q.tasks+1
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if q.tasks--; q.tasks == 0 {
+			delete(d.queues, l.Scan)
+		}
+	}()
+	if err := q.turns.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer turns.Release(1)
+	defer q.turns.Release(1)
 	if err := send(true); err != nil {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 )
 
 // knowledge is what is known of a plugin. Unless it is fresh it comes from an
-// earlier run, and serves only to rule the plugin out without starting it: a
-// script can change while the file that starts it does not.
+// earlier run or a failed start, and serves only to rule the plugin out without
+// starting it: a script can change while the file that starts it does not.
 type knowledge struct {
 	description *pb.DescribeResponse // nil or empty for a broken plugin
 	err         error
@@ -45,7 +45,7 @@ func (p *plugin) describe(ctx context.Context) (*pb.DescribeResponse, error) {
 			description, err = pb.NewPluginServiceClient(r.conn).Describe(ctx, new(pb.DescribeRequest))
 			return err
 		}
-		// The answer stands for the life of the Host, so one mishap is forgiven.
+		// The answer stands until a request fails for want of a plugin, so one mishap is forgiven.
 		err := p.host.call(ctx, p, nil, ask)
 		if err != nil && !sdk.IsPermanent(err) {
 			err = p.host.call(ctx, p, nil, ask)
@@ -106,6 +106,12 @@ func (h *Host) describeAll(ctx context.Context, wanted func(*plugin) bool) error
 // choose returns the plugin that pick takes from the descriptions. Neither its
 // answer nor its error rests on what a plugin said in an earlier run.
 func (h *Host) choose(ctx context.Context, pick func() (*plugin, error)) (*plugin, error) {
+	// What kept a plugin from starting, such as a lack of descriptors, may have passed.
+	for _, p := range h.plugins() {
+		if known := p.known.Load(); known != nil && known.err != nil {
+			p.known.CompareAndSwap(known, &knowledge{err: known.err})
+		}
+	}
 	if err := h.meetNewcomers(ctx); err != nil {
 		return nil, err
 	}

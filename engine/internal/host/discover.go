@@ -1,10 +1,6 @@
 package host
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -78,29 +74,12 @@ func (h *Host) attached() map[string]string {
 	return sockets
 }
 
-// verify checks an outside plugin against the lock, before it runs at all.
-func (p *plugin) verify() error {
-	if p.host.config.Lock == nil || p.path == "" {
-		return nil
+// Executables returns the files of the outside plugins that may run. It starts none.
+func (h *Host) Executables() (paths []string) {
+	for _, p := range h.plugins() {
+		if p.path != "" && p.verify() == nil {
+			paths = append(paths, p.path)
+		}
 	}
-	want, listed := p.host.config.Lock[p.name]
-	if !listed {
-		return fmt.Errorf("plugin %s is not in the lock; if it is wanted, lock the plugins again", p.origin())
-	}
-	got, err := hashFile(p.path)
-	if err == nil && !strings.EqualFold(got, want) {
-		err = fmt.Errorf("plugin %s has the SHA-256 %s, but the lock has %s; if the change is wanted, lock the plugins again", p.origin(), got, want)
-	}
-	return err
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	return paths
 }

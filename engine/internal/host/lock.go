@@ -1,10 +1,15 @@
 package host
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 )
 
 // CheckLock reports each plugin of [Config.Lock] that is missing or differs. A
@@ -25,4 +30,31 @@ func (h *Host) CheckLock() error {
 func (h *Host) Used(name string) bool {
 	p, err := h.named(name)
 	return err == nil && p.used.Load()
+}
+
+// verify checks an outside plugin against the lock, before it runs at all.
+func (p *plugin) verify() error {
+	if p.host.config.Lock == nil || p.path == "" {
+		return nil
+	}
+	want, listed := p.host.config.Lock[p.name]
+	if !listed {
+		return fmt.Errorf("plugin %s is not in the lock; if it is wanted, lock the plugins again", p.origin())
+	}
+	got, err := hashFile(p.path)
+	if err == nil && !strings.EqualFold(got, want) {
+		err = fmt.Errorf("plugin %s has the SHA-256 %s, but the lock has %s; if the change is wanted, lock the plugins again", p.origin(), got, want)
+	}
+	return err
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -180,6 +180,17 @@ func TestOutsidePlugins(t *testing.T) {
 	wantError(t, err, "echo (bundled)", executablePrefix+"rival", "both claim")
 }
 
+func TestAPluginThatCouldNotStartIsTriedAgain(t *testing.T) {
+	dir := t.TempDir()
+	script := writeFile(t, dir+"/script", "exit 4")
+	install(t, dir, "late", ". "+script)
+	h := newHost(t, Config{Path: []string{dir}})
+	_, err := h.ResolveSource(t.Context(), Request{URL: "late://"})
+	wantError(t, err, "exit status 4")
+	writeFile(t, script, serving("late", "late"))
+	must(countRows(t.Context(), sourceAt(h, "late://", nil)))
+}
+
 func TestAHungExecutableHoldsUpNoOne(t *testing.T) {
 	dir := t.TempDir()
 	install(t, dir, "hung", "sleep 60")
