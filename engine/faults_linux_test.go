@@ -118,6 +118,11 @@ func runInStorm(t *testing.T, s *storm) {
 	must(0, e.Close())(t)
 	same(t, "bytes reserved", e.MemoryUsed(), 0)
 	same(t, "processes", childrenOf(s.driver), nil)
+	for _, name := range namesIn(filepath.Join(s.dir, "checkpoints")) {
+		if _, err := os.Stat(filepath.Join(s.dir, "checkpoints", name, "_manifest.json")); err != nil && !s.has("damaged checkpoint") {
+			t.Errorf("the incomplete checkpoint %s is left", name)
+		}
+	}
 	goleak.VerifyNone(t, goleak.IgnoreTopFunction("testing.(*T).Run"))
 	same(t, "descriptors", namesIn("/proc/self/fd"), descriptors)
 	outcome := "exact result"
@@ -126,7 +131,11 @@ func runInStorm(t *testing.T, s *storm) {
 	} else if s.tally("faults") == 0 {
 		outcome = "exact result, as no fault struck"
 	}
-	t.Logf("outcome of %s: %s", s.kinds[0].name, outcome)
+	kind := s.kinds[0].name
+	if s.kinds[len(s.kinds)-1].name != kind {
+		kind = "two kinds at once"
+	}
+	t.Logf("outcome of %s: %s", kind, outcome)
 }
 
 func sourceOf(url, format string) engine.Source {
@@ -208,12 +217,8 @@ func (r *trial) excuse(action string, err error) {
 	}
 }
 
-var (
-	// inDoubt matches the errors of a write that warn that it may have been committed.
-	inDoubt = regexp.MustCompile("cleaning up failed|the new output is in place")
-	// lostForGood matches those of a dataset whose lineage was cut, and whose only copy is gone.
-	lostForGood = regexp.MustCompile(`a local checkpoint cut its lineage|checkpoint is damaged|\.checkpoint: .*no such file`)
-)
+// lostForGood matches the errors of a dataset whose only copy is gone.
+var lostForGood = regexp.MustCompile(`a local checkpoint cut its lineage|checkpoint is damaged|\.checkpoint: .*no such file`)
 
 func (r *trial) run() {
 	t := r.t
@@ -237,7 +242,7 @@ func (r *trial) run() {
 		same(t, "after the append", r.holds(slices.Concat(old, want)), nil)
 	case written == nil:
 		same(t, "after the write", r.holds(want), nil)
-	case !inDoubt.MatchString(written.Error()):
+	case !errors.Is(written, engine.ErrInDoubt):
 		same(t, "after the failed write", r.holds(old), nil)
 	}
 

@@ -129,8 +129,8 @@ func checkGrouping(t *testing.T, seed uint64, f Builtin, draw sample) {
 	r := rand.New(rand.NewPCG(seed, 0))
 	all := column.New(draw(r, 1, func(int) bool { return false }).Type)
 	schema := arrow.NewSchema([]arrow.Field{column.Field("k", bigint), column.Field("v", folded(f, all, nil).Type)}, nil)
-	partial, _ := NewGrouping(schema, []Function{f})
-	final, _ := NewGrouping(schema, []Function{f})
+	partial, _ := NewGrouping(schema, []Function{f}, nil)
+	final, _ := NewGrouping(schema, []Function{f}, nil)
 	merge := func(b *column.Batch) error { return final.Merge(b.Len, b.Columns) }
 	must := func(err error) {
 		if err != nil {

@@ -148,7 +148,9 @@ func (c *child) shutDown() {
 		<-c.drained
 		_ = c.pipe.Close()
 	}
-	_ = os.RemoveAll(c.dir)
+	if os.RemoveAll(c.dir) != nil { // which takes a descriptor
+		c.plugin.host.litter.Store(c.dir, nil)
+	}
 }
 
 // crash describes the end of a child that has been stopped.

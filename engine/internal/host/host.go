@@ -54,6 +54,7 @@ type Host struct {
 	plugins func() []*plugin // in name order
 	secrets secrets
 	logMu   sync.Mutex
+	litter  sync.Map // its keys are folders for Close to remove
 
 	mu       sync.Mutex
 	lifetime context.Context
@@ -74,12 +75,15 @@ func New(config Config) *Host {
 }
 
 // Close stops every plugin, and returns when none is left. Calls in flight fail.
-func (h *Host) Close() error {
+func (h *Host) Close() (err error) {
 	h.mu.Lock()
 	h.end()
 	h.mu.Unlock()
 	h.running.Wait()
-	return nil
+	for dir := range h.litter.Range {
+		err = errors.Join(err, os.RemoveAll(dir.(string)))
+	}
+	return err
 }
 
 // spawn runs f in the background, for Close to wait for.

@@ -57,19 +57,25 @@ func (c *Context) writeCheckpoint(n *Node, partition int, emit Emit) error {
 	if err != nil {
 		return err
 	}
-	var stop *Stop
+	var (
+		stop          *Stop
+		rows, writing error // of the operators on either side, and of the file
+	)
 	file, err := folder.Write(c, partition, n.Schema, func(write Emit) error {
-		return c.readCached(n, partition, func(b *column.Batch) error {
-			if err := write(b); err != nil || stop != nil {
-				return err
+		rows = c.readCached(n, partition, func(b *column.Batch) error {
+			if writing = write(b); writing != nil || stop != nil {
+				return writing
 			}
 			if err := emit(b); !errors.As(err, &stop) {
 				return err
 			}
 			return nil
 		})
+		return rows
 	})
-	if err != nil {
+	if err != nil && (rows == nil || writing != nil) {
+		return fmt.Errorf("checkpoint %s: %w", host.Redact(n.Checkpoint.URL), err)
+	} else if err != nil {
 		return err
 	}
 	c.Result.Checkpointed = append(c.Result.Checkpointed, Checkpointed{n.ID, partition, file})
