@@ -45,22 +45,40 @@ func Start() (id string, end func(), err error) {
 
 // MachineOf names this machine, in letters and digits, if the run can be seen
 // going on here. Otherwise it returns "", under which a run is always [Unknown].
-func MachineOf(id string) string {
-	if here := machine(); Of(here, id) == Running {
-		return here
+// It fails if it lacks a descriptor to find out with.
+func MachineOf(id string) (string, error) {
+	here, err := machine()
+	if err == nil {
+		err = knock(id)
 	}
-	return ""
+	switch {
+	case err == nil:
+		return here, nil
+	case lacksDescriptor(err):
+		return "", fmt.Errorf("tell whether the run is on this machine: %w", err)
+	}
+	return "", nil
+}
+
+func lacksDescriptor(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
+
+func knock(id string) error {
+	conn, err := net.DialUnix("unixgram", nil, address(id))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
 }
 
 // Of returns the state of a run, given what [MachineOf] said of it.
 func Of(itsMachine, id string) State {
-	if itsMachine != machine() {
+	if here, err := machine(); err != nil || itsMachine != here {
 		return Unknown
 	}
-	conn, err := net.DialUnix("unixgram", nil, address(id))
-	switch {
+	switch err := knock(id); {
 	case err == nil:
-		_ = conn.Close()
 		return Running
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ENOENT):
 		forget(id)
@@ -88,14 +106,17 @@ func forget(id string) {
 
 // machine names the processes that see the same sockets. Hosts may share a
 // name, and containers all else but their network namespace.
-func machine() string {
+func machine() (string, error) {
 	host, _ := os.Hostname()
 	namespace, _ := os.Readlink("/proc/self/ns/net")
 	identity, err := os.ReadFile("/etc/machine-id")
 	if errors.Is(err, os.ErrNotExist) || err == nil && len(bytes.TrimSpace(identity)) == 0 {
-		identity, _ = os.ReadFile("/proc/sys/kernel/random/boot_id")
+		identity, err = os.ReadFile("/proc/sys/kernel/random/boot_id")
 	}
-	return Digest(host + "\x00" + namespace + "\x00" + string(identity))
+	if lacksDescriptor(err) {
+		return "", err
+	}
+	return Digest(host + "\x00" + namespace + "\x00" + string(identity)), nil
 }
 
 // Digest returns a short stand-in for any text, in letters and digits, to be part of a name.

@@ -165,8 +165,8 @@ func (s *sink) newJob(output sdk.Output) (j *job, err error) {
 	j = &job{Output: output, sink: s, target: pathOf(output.URL)}
 	if j.layout, err = s.layoutOf(output); err == nil && len(output.State) > 0 {
 		j.staging, err = decode[staging](output.State)
-	} else {
-		j.Owner = ownerOf(output.Run)
+	} else if err == nil {
+		j.Owner, err = ownerOf(output.Run)
 	}
 	return j, err
 }

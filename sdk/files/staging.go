@@ -34,8 +34,9 @@ type owner struct {
 	Run     string
 }
 
-func ownerOf(run sdk.Run) owner {
-	return owner{Machine: liveness.MachineOf(run.ID), PID: run.PID, Run: run.ID}
+func ownerOf(run sdk.Run) (owner, error) {
+	machine, err := liveness.MachineOf(run.ID)
+	return owner{Machine: machine, PID: run.PID, Run: run.ID}, err
 }
 
 func (o owner) state() liveness.State { return liveness.Of(o.Machine, o.Run) }

@@ -30,7 +30,7 @@ func (j *job) sweep(ctx context.Context) (inTarget bool, err error) {
 		return false, err
 	}
 	claimed := slices.ContainsFunc(entries, func(e sdk.FileInfo) bool { return isLock(path.Base(e.Path)) || path.Base(e.Path) == journalName })
-	if claimed || len(ended) > 0 && slices.ContainsFunc(entries, isDraft) {
+	if claimed || slices.ContainsFunc(entries, isDraft) {
 		if err := j.tidy(ctx, entries); err != nil {
 			return false, err
 		}

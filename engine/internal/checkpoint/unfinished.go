@@ -49,7 +49,12 @@ func (u *Unfinished) add(url string, f Folder) (owner string, known, first bool,
 		if err != nil {
 			return "", false, false, err
 		}
-		u.owner, u.end, u.folders = liveness.MachineOf(id)+"-"+id, end, map[string]Folder{}
+		machine, err := liveness.MachineOf(id)
+		if err != nil {
+			end()
+			return "", false, false, err
+		}
+		u.owner, u.end, u.folders = machine+"-"+id, end, map[string]Folder{}
 	}
 	_, known = u.folders[url]
 	first = !u.swept
