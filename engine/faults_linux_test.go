@@ -93,7 +93,7 @@ func runInStorm(t *testing.T, s *storm) {
 		t.Setenv("HEADWATER_TRANSPORT", oneOf(random, "", "", "ipc"))
 	}
 	e := must(engine.New(options))(t)
-	if s.has("freeze") {
+	if s.has("freeze") || s.has("few descriptors") {
 		e.SetPatience(time.Second)
 	}
 	if random.IntN(2) == 0 {
@@ -116,13 +116,9 @@ func runInStorm(t *testing.T, s *storm) {
 	r.run()
 
 	must(0, e.Close())(t)
+	r.checkCheckpoints(options)
 	same(t, "bytes reserved", e.MemoryUsed(), 0)
 	same(t, "processes", childrenOf(s.driver), nil)
-	for _, name := range namesIn(filepath.Join(s.dir, "checkpoints")) {
-		if _, err := os.Stat(filepath.Join(s.dir, "checkpoints", name, "_manifest.json")); err != nil && !s.has("damaged checkpoint") {
-			t.Errorf("the incomplete checkpoint %s is left", name)
-		}
-	}
 	goleak.VerifyNone(t, goleak.IgnoreTopFunction("testing.(*T).Run"))
 	same(t, "descriptors", namesIn("/proc/self/fd"), descriptors)
 	outcome := "exact result"
@@ -262,4 +258,19 @@ func (r *trial) run() {
 	same(t, "after the storm", r.holds(r.last.Want), nil)
 	same(t, "beside the output", namesIn(filepath.Join(r.dir, "output")), []string{"table"})
 	same(t, "in the output", slices.DeleteFunc(namesIn(filepath.Join(r.dir, "output", "table")), func(name string) bool { return strings.HasPrefix(name, "part-") }), []string{"_SUCCESS"})
+}
+
+// checkCheckpoints checks that no incomplete one is left, once the next engine has had its turn to clean up.
+func (r *trial) checkCheckpoints(options engine.Options) {
+	dir := filepath.Join(r.dir, "checkpoints")
+	incomplete := func() []string {
+		return slices.DeleteFunc(namesIn(dir), func(name string) bool { return slices.Contains(namesIn(filepath.Join(dir, name)), "_manifest.json") })
+	}
+	if len(incomplete()) == 0 || r.has("damaged checkpoint") {
+		return
+	}
+	next := must(engine.New(options))(r.t)
+	must(engine.Parallelize(next, upTo(1), 1).Checkpoint().Count(r.t.Context()))(r.t)
+	must(0, next.Close())(r.t)
+	same(r.t, "incomplete checkpoints", strings.Join(incomplete(), " "), "")
 }

@@ -21,6 +21,7 @@ type footprint struct{ Goroutines, Descriptors, Heap, Budget, Files int }
 
 func (r rig) footprint(folders ...string) footprint {
 	runtime.GC()
+	runtime.GC() // pools keep their buffers through one
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	f := footprint{Goroutines: runtime.NumGoroutine(), Heap: int(stats.HeapAlloc), Budget: int(r.MemoryUsed())}
@@ -36,9 +37,10 @@ func (r rig) footprint(folders ...string) footprint {
 	return f
 }
 
-// within leaves room for what pools and connections keep, which is less than one of each a job.
+// within leaves room for what pools and connections keep, and for the runtime's own tables,
+// which stop growing. It is less than one goroutine or descriptor a job, and over 10,000 jobs about 50 bytes each.
 func (f footprint) within(base footprint) bool {
-	return f.Goroutines <= base.Goroutines+8 && f.Descriptors <= base.Descriptors+8 && f.Heap <= base.Heap+1<<20 && f.Budget == 0 && f.Files <= base.Files
+	return f.Goroutines <= base.Goroutines+8 && f.Descriptors <= base.Descriptors+8 && f.Heap <= base.Heap+1<<19 && f.Budget == 0 && f.Files <= base.Files
 }
 
 // settled waits until the datasets that are garbage have freed their blocks, and done agrees.

@@ -38,7 +38,8 @@ var faultKinds = []faultKind{
 	{"slow storage", "", nil},
 	{"full disk", "file too large", func(s *storm) { s.limit(unix.RLIMIT_FSIZE, func(int) int { return 100 << s.IntN(12) }) }},
 	{"little shared memory", "", nil},
-	{"few descriptors", "too many open files", func(s *storm) {
+	// A plugin that cannot accept its host's connection seems to be frozen.
+	{"few descriptors", "too many open files|answered nothing", func(s *storm) {
 		s.limit(unix.RLIMIT_NOFILE, func(pid int) int { return max(len(namesIn(fmt.Sprintf("/proc/%d/fd", pid)))-3+s.IntN(6), 3) })
 	}},
 	{"damaged blocks", "damaged|after some had been delivered", func(s *storm) { s.damage(os.TempDir(), "headwater-spill-") }},

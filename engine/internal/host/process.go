@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/headwater/headwater/internal/fault"
 	"github.com/headwater/headwater/internal/handshake"
 	"github.com/headwater/headwater/internal/transport"
 	"github.com/headwater/headwater/sdk"
@@ -129,30 +130,33 @@ func (p *process) watch() {
 		case <-ticks.C:
 			if silent++; !waiting {
 				waiting = true
-				go func() { answer <- p.answers(h.lifetime) }()
+				go func() { answer <- p.silence(h.lifetime) == nil }()
 			}
 		}
 	}
 	p.child.kill(fmt.Sprintf("killed after it answered nothing for %s", h.config.Patience))
 }
 
-// answers reports whether the process responds to a health check, in any way.
-func (p *process) answers(ctx context.Context) bool {
+// silence returns nil if the process responds to a health check, in any way, and otherwise why not.
+func (p *process) silence(ctx context.Context) error {
 	_, err := grpc_health_v1.NewHealthClient(p.conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: "plugin"})
-	code := status.Code(err)
-	return code != codes.Unavailable && code != codes.DeadlineExceeded && code != codes.Canceled
+	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded || code == codes.Canceled {
+		return fault.FromStatus(err)
+	}
+	return nil
 }
 
 // death returns the error of a process that is dead or dying, and otherwise nil.
 // A call can fail a moment before the exit that caused it is seen.
 func (p *process) death(ctx context.Context) error {
-	if p.answers(ctx) || ctx.Err() != nil {
+	silence := p.silence(ctx)
+	if silence == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if p.child == nil {
 		return sdk.Permanent(fmt.Errorf("plugin %s does not answer; start it again, or unset %s", p.plugin.origin(), handshake.AttachVariable))
 	}
-	timer := time.AfterFunc(time.Second, func() { p.child.kill("killed after it closed its connection") })
+	timer := time.AfterFunc(time.Second, func() { p.child.kill("killed after it could not be reached: " + silence.Error()) })
 	defer timer.Stop()
 	select {
 	case <-p.gone:
