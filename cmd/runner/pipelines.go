@@ -79,8 +79,8 @@ func checkCommand() *cobra.Command {
 	flags := dryFlags()
 	cmd := &cobra.Command{
 		Use:     "check FILE",
-		Short:   "List every mistake in a pipeline file, reading schemas and no rows",
-		Long:    "List every mistake in a pipeline file, reading schemas and no rows. If there is none, print nothing.",
+		Short:   "List the mistakes in a pipeline file, reading schemas and no rows",
+		Long:    "List the mistakes in a pipeline file, reading schemas and no rows. If there are none, print nothing.",
 		Example: "  runner check nightly.yaml --var day=2026-03-01",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return flags.load(args[0], func(p *pipeline.Pipeline, e *engine.Engine) error { return p.Check(cmd.Context(), e) })

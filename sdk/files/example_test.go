@@ -53,7 +53,7 @@ func ExampleNewSource() {
 	plan, err := source.GetPartitions(ctx, scan)
 	for i := 0; err == nil && i < len(plan.Partitions); i++ {
 		err = source.Compute(ctx, sdk.Task{Scan: scan, State: plan.State, Partition: plan.Partitions[i]}, sdk.NewEmitter(scan, func(b *column.Batch) error {
-			fmt.Println(column.Values[uint8](b.Columns[0]))
+			fmt.Printf("%d\n", column.Values[uint8](b.Columns[0]))
 			return nil
 		}))
 	}
