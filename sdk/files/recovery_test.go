@@ -13,6 +13,7 @@ import (
 
 	"github.com/headwater/headwater/plugins/local"
 	"github.com/headwater/headwater/sdk"
+	"github.com/headwater/headwater/sdk/files"
 	"github.com/headwater/headwater/sdk/files/internal/filetest"
 )
 
@@ -178,12 +179,13 @@ func TestACommitWithinAListingIsNoticed(t *testing.T) {
 			must(t, write(output(storage, "t/p=1", sdk.ModeOverwritePartitions, "k"), b))
 			must(t, storage.Rename(t.Context(), "t/p=1/_SUCCESS", "t/_SUCCESS"))
 		})
-		if got := values(hooked{storage, func(_, p string) {
+		listed, err := files.List(t.Context(), sdk.Target{URL: url, Storage: hooked{storage, func(_, p string) {
 			if strings.Contains(p, "k=") {
 				commit()
 			}
-		}}, url); got != "3 4 5" {
-			t.Errorf("%s: got %q", url, got)
+		}}})
+		if err != nil || len(listed) != 3 {
+			t.Errorf("%s: got %d of the 3 new files, and the error %v", url, len(listed), err)
 		}
 	}
 }

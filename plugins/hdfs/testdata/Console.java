@@ -68,6 +68,11 @@ public final class Console {
         try (var out = fs.create(path, true, 4096, Short.parseShort(words[4]), Long.parseLong(words[3]))) {
           Files.copy(new File(words[2]).toPath(), out);
         }
+        // A file is closed once one datanode has reported its last block. The others may be late.
+        for (int tries = 0; tries < 1000 && !fs.getFileStatus(path).isErasureCoded() && Arrays.stream(fs.getFileBlockLocations(path, 0, Long.MAX_VALUE))
+            .anyMatch(block -> block.getStorageIds().length < Integer.parseInt(words[4])); tries++) {
+          Thread.sleep(10);
+        }
       }
       case "get" -> { // GLOB LOCAL
         try (var out = Files.newOutputStream(new File(words[2]).toPath())) {
