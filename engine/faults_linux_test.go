@@ -232,6 +232,9 @@ func (r *trial) run() {
 	r.excuse("collect", first)
 	r.excuse("write", written)
 	r.excuse("collect again", second)
+	if r.failed && r.has("few descriptors") {
+		time.Sleep(1200 * time.Millisecond) // a gRPC server that could not accept a connection pauses for up to 1 s
+	}
 
 	switch want := r.last.Want; {
 	case written == nil && r.sink.Mode == sdk.ModeAppend:

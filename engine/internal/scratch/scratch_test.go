@@ -26,7 +26,7 @@ func TestSweepTakesOnlyWhatACrashLeft(t *testing.T) {
 	}
 	for _, kind := range kinds {
 		living, crashed := &Folder{Parent: parent, Kind: kind}, &Folder{Parent: parent, Kind: kind}
-		defer living.Remove()
+		t.Cleanup(func() { _ = living.Remove() })
 		stays[path(t, living)], stays[path(t, crashed)] = true, false
 		crashed.locked.Close()
 	}
