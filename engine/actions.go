@@ -12,6 +12,7 @@ import (
 	"github.com/headwater/headwater/engine/internal/host"
 	"github.com/headwater/headwater/engine/internal/lineage"
 	"github.com/headwater/headwater/engine/internal/operator"
+	"github.com/headwater/headwater/engine/internal/pace"
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/scheduler"
 	"github.com/headwater/headwater/engine/internal/task"
@@ -130,18 +131,15 @@ func (d Dataset[T]) All(ctx context.Context) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		err, stopped := ErrUsedTwice, false
 		if !used.Swap(true) {
-			cancelled, stopWatching := task.Watch(ctx)
-			defer stopWatching()
 			err = d.chunks(ctx, "iterate", func(_ int, rows []T) error {
-				for _, row := range rows {
-					if cancelled.Load() {
-						return context.Cause(ctx)
+				return pace.Runs(ctx, len(rows), func(from, to int) error {
+					for _, row := range rows[from:to] {
+						if stopped = !yield(row, nil); stopped {
+							return new(task.Stop)
+						}
 					}
-					if stopped = !yield(row, nil); stopped {
-						return new(task.Stop)
-					}
-				}
-				return nil
+					return nil
+				})
 			})
 		}
 		if err != nil && !stopped {

@@ -2,11 +2,12 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"iter"
-	"sync/atomic"
 
 	"github.com/headwater/headwater/engine/internal/block"
 	"github.com/headwater/headwater/engine/internal/lineage"
+	"github.com/headwater/headwater/engine/internal/pace"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
@@ -18,25 +19,25 @@ import (
 // the same results. A panic in it fails the job.
 func Map[T, U any](d Dataset[T], f func(T) U) Dataset[U] {
 	return transform(d, lineage.Application{Label: "Map", Growth: 1}, func(t *Task, in chunks[T], out *buffer[U]) error {
-		return in(func(chunk []T) error {
-			if out.rows = mapRows(out.rows, chunk, f, t.running.Cancelled); len(out.rows) < len(chunk) {
-				return t.Err()
+		return in(func(chunk []T) (err error) {
+			if out.rows, err = mapRows(t.Context, out.rows, chunk, f); err != nil {
+				return err
 			}
 			return out.flush()
 		})
 	})
 }
 
-// mapRows returns f of each row, in the memory of out. Once cancelled, it returns too few.
-func mapRows[T, U any](out []U, rows []T, f func(T) U, cancelled *atomic.Bool) []U {
+// mapRows returns f of each row, in the memory of out.
+func mapRows[T, U any](ctx context.Context, out []U, rows []T, f func(T) U) ([]U, error) {
 	out = column.Resize(out, len(rows))
-	for i, row := range rows {
-		if cancelled.Load() {
-			return out[:i]
+	return out, pace.Runs(ctx, len(rows), func(from, to int) error {
+		out := out[from:to]
+		for i, row := range rows[from:to] {
+			out[i] = f(row)
 		}
-		out[i] = f(row)
-	}
-	return out
+		return nil
+	})
 }
 
 // TryMap is [Map] for a function that can fail, or needs its [Task]. An error
@@ -46,8 +47,8 @@ func TryMap[T, U any](d Dataset[T], f func(*Task, T) (U, error)) Dataset[U] {
 		return in(func(chunk []T) (err error) {
 			out.rows = column.Resize(out.rows, len(chunk))
 			for i, row := range chunk {
-				if t.running.Cancelled.Load() {
-					return t.Err()
+				if err := t.Err(); err != nil { // f is likely to be slow
+					return err
 				}
 				if out.rows[i], err = f(t, row); err != nil {
 					return err
@@ -60,14 +61,17 @@ func TryMap[T, U any](d Dataset[T], f func(*Task, T) (U, error)) Dataset[U] {
 
 // FlatMap returns all that f yields for each row.
 func FlatMap[T, U any](d Dataset[T], f func(T) iter.Seq[U]) Dataset[U] {
-	return transform(d, lineage.Application{Label: "FlatMap", Growth: 8}, func(_ *Task, in chunks[T], out *buffer[U]) error {
+	return transform(d, lineage.Application{Label: "FlatMap", Growth: 8}, func(t *Task, in chunks[T], out *buffer[U]) error {
 		yield := out.yield
 		return in(func(chunk []T) error {
-			for _, row := range chunk {
-				if f(row)(yield); out.err != nil || out.running.Cancelled.Load() {
-					return out.flush()
+			out.err = pace.Runs(t.Context, len(chunk), func(from, to int) error {
+				for _, row := range chunk[from:to] {
+					if f(row)(yield); out.err != nil {
+						break
+					}
 				}
-			}
+				return out.err
+			})
 			return out.flush()
 		})
 	})
@@ -104,16 +108,19 @@ func (keep rowFilter[T]) Compute(c *task.Context, n *task.Node, partition int, e
 // each answer first leaves no branch or address that waits for one.
 func (keep rowFilter[T]) rows(c *task.Context, kept []int32, chunk []T) ([]int32, error) {
 	kept = column.Resize(kept[:0], len(chunk))
-	cancelled := c.Cancelled
-	for i := range kept {
-		if cancelled.Load() {
-			return nil, c.Err()
+	err := pace.Runs(c.Context, len(chunk), func(from, to int) error {
+		kept, chunk := kept[from:to], chunk[from:to]
+		for i := range kept {
+			var passes int32
+			if keep(chunk[i]) {
+				passes = 1
+			}
+			kept[i] = passes
 		}
-		var passes int32
-		if keep(chunk[i]) {
-			passes = 1
-		}
-		kept[i] = passes
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	var count int32
 	for i, passes := range kept {
@@ -171,16 +178,14 @@ func overRows[T any](c *task.Context, in chunks[T], f func(iter.Seq[T]) error) e
 		used = true
 		stop := new(task.Stop)
 		err := stop.Clear(in(func(chunk []T) error {
-			cancelled := c.Cancelled
-			for _, row := range chunk {
-				if cancelled.Load() {
-					return c.Err()
+			return pace.Runs(c.Context, len(chunk), func(from, to int) error {
+				for _, row := range chunk[from:to] {
+					if !yield(row) {
+						return stop
+					}
 				}
-				if !yield(row) {
-					return stop
-				}
-			}
-			return nil
+				return nil
+			})
 		}))
 		failed = cmp.Or(failed, err)
 	})
@@ -196,6 +201,9 @@ type buffer[U any] struct {
 	rows    []U
 	emit    func([]U) error
 	err     error
+	// due is the count of rows at which to look whether the task goes on.
+	due  int
+	pace pace.Pace
 }
 
 // chunkRows keeps a chunk of Go values, which are wider than columns, in the cache.
@@ -203,14 +211,22 @@ const chunkRows = block.BatchRows / 2
 
 func (b *buffer[U]) yield(row U) bool {
 	b.rows = append(b.rows, row)
-	return len(b.rows) < chunkRows && b.err == nil && !b.running.Cancelled.Load() || b.flush() == nil
+	return len(b.rows) < b.due || b.goesOn()
+}
+
+func (b *buffer[U]) goesOn() bool {
+	if len(b.rows) >= chunkRows || b.err != nil || b.running.Err() != nil {
+		return b.flush() == nil
+	}
+	b.due = min(len(b.rows)+b.pace.Next(), chunkRows)
+	return true
 }
 
 func (b *buffer[U]) flush() error {
 	if b.err = cmp.Or(b.err, b.running.Err()); len(b.rows) > 0 && b.err == nil {
 		b.err = b.emit(b.rows)
 	}
-	b.rows = b.rows[:0]
+	b.rows, b.due, b.pace = b.rows[:0], 0, pace.Pace{}
 	return b.err
 }
 

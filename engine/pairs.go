@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -11,6 +9,7 @@ import (
 	"github.com/headwater/headwater/engine/expr"
 	"github.com/headwater/headwater/engine/internal/aggregate"
 	"github.com/headwater/headwater/engine/internal/lineage"
+	"github.com/headwater/headwater/engine/internal/pace"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/sdk"
 	"github.com/headwater/headwater/sdk/column"
@@ -61,12 +60,12 @@ func (f valueMapper[V, W]) Compute(c *task.Context, n *task.Node, partition int,
 		in  = newValues[V]()
 		out = newValues[W]()
 	)
-	return c.Read(n.Inputs[0], partition, func(b *column.Batch) error {
+	return c.Read(n.Inputs[0], partition, func(b *column.Batch) (err error) {
 		if err := in.decode(b.Columns[1]); err != nil {
 			return err
 		}
-		if out.slice = mapRows(out.slice, in.slice, f, c.Cancelled); len(out.slice) < b.Len {
-			return c.Err()
+		if out.slice, err = mapRows(c.Context, out.slice, in.slice, f); err != nil {
+			return err
 		}
 		return emit(&column.Batch{Schema: n.Schema, Len: b.Len, Columns: []*column.Vector{b.Columns[0], out.encode(out.slice)}})
 	})
@@ -137,7 +136,7 @@ func (c *combining[V, C]) Add(groups *aggregate.Groups, v *column.Vector) error 
 	err := c.values.decode(v)
 	if err == nil {
 		c.absorbed += v.Size()
-		c.states, err = fold(c.states, groups.IDs, c.values.slice, c.create, c.add, groups.Cancelled)
+		c.states, err = fold(c.states, groups, c.values.slice, c.create, c.add)
 	}
 	return err
 }
@@ -146,30 +145,29 @@ func (c *combining[V, C]) Merge(groups *aggregate.Groups, v *column.Vector) erro
 	err := c.others.decode(v)
 	if err == nil {
 		c.absorbed += v.Size()
-		c.states, err = fold(c.states, groups.IDs, c.others.slice, func(state C) C { return state }, c.merge, groups.Cancelled)
+		c.states, err = fold(c.states, groups, c.others.slice, func(state C) C { return state }, c.merge)
 	}
 	return err
 }
 
-func fold[V, C any](states []C, groups []int32, values []V, create func(V) C, add func(C, V) C, cancelled *atomic.Bool) ([]C, error) {
-	const run = 64 // a call for each row keeps cache misses from overlapping on their own
-	for from := 0; from < len(groups); from += run {
-		to := min(from+run, len(groups))
-		column.Prefetch(column.Cast[byte](states), int(unsafe.Sizeof(*new(C))), groups[to:min(to+run, len(groups))])
+func fold[V, C any](states []C, groups *aggregate.Groups, values []V, create func(V) C, add func(C, V) C) ([]C, error) {
+	const ahead = 64 // a call for each row keeps cache misses from overlapping on their own
+	ids := groups.IDs
+	err := pace.Runs(groups.Task, len(ids), func(from, to int) error {
+		column.Prefetch(column.Cast[byte](states), int(unsafe.Sizeof(*new(C))), ids[to:min(to+ahead, len(ids))])
 		for i := from; i < to; i++ {
-			if i = addKnown(states, groups[:to], values, i, add, cancelled); cancelled.Load() {
-				return nil, context.Canceled
-			} else if i < to {
+			if i = addKnown(states, ids[:to], values, i, add); i < to {
 				states = append(states, create(values[i]))
 			}
 		}
-	}
-	return states, nil
+		return nil
+	})
+	return states, err
 }
 
-// addKnown folds values from row i on, and returns the first whose group is new. It stops short once cancelled.
-func addKnown[V, C any](states []C, groups []int32, values []V, i int, add func(C, V) C, cancelled *atomic.Bool) int {
-	for ; i < len(groups) && int(groups[i]) < len(states) && !cancelled.Load(); i++ {
+// addKnown folds values from row i on, and returns the first whose group is new.
+func addKnown[V, C any](states []C, groups []int32, values []V, i int, add func(C, V) C) int {
+	for ; i < len(groups) && int(groups[i]) < len(states); i++ {
 		state := &states[groups[i]]
 		*state = add(*state, values[i])
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/headwater/headwater/engine/expr"
 	"github.com/headwater/headwater/engine/internal/lineage"
 	"github.com/headwater/headwater/engine/internal/operator"
+	"github.com/headwater/headwater/engine/internal/pace"
 	"github.com/headwater/headwater/engine/internal/plan"
 	"github.com/headwater/headwater/engine/internal/task"
 	"github.com/headwater/headwater/sdk"
@@ -99,16 +100,15 @@ func (r keyRouter[K]) start(c *task.Context, position, buckets int) func(*column
 		if err := keys.decode(b.Columns[position]); err != nil {
 			return err
 		}
-		for i, key := range keys.slice {
-			if c.Cancelled.Load() {
-				return c.Err()
+		return pace.Runs(c.Context, b.Len, func(from, to int) error {
+			for i, key := range keys.slice[from:to] {
+				partition := r.rule.Partition(key, buckets)
+				if partition < 0 || partition >= buckets {
+					return sdk.Permanent(fmt.Errorf("the partitioner %T put the key %v in partition %d of %d", r.rule, key, partition, buckets))
+				}
+				out[from+i] = int32(partition)
 			}
-			partition := r.rule.Partition(key, buckets)
-			if partition < 0 || partition >= buckets {
-				return sdk.Permanent(fmt.Errorf("the partitioner %T put the key %v in partition %d of %d", r.rule, key, partition, buckets))
-			}
-			out[i] = int32(partition)
-		}
-		return nil
+			return nil
+		})
 	}
 }

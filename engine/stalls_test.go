@@ -95,7 +95,7 @@ func TestCancelBetweenCallsOfASlowFunction(t *testing.T) {
 	slow := func(n int) int {
 		if calls++; calls >= 3 && calls < 1000 {
 			cancel()
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(5 * time.Millisecond)
 		}
 		return n
 	}

@@ -1,7 +1,7 @@
 package aggregate
 
 import (
-	"sync/atomic"
+	"context"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
@@ -23,10 +23,10 @@ type Grouping struct {
 }
 
 // NewGrouping returns an empty grouping whose batches have the given schema.
-func NewGrouping(schema *arrow.Schema, functions []Function, cancelled *atomic.Bool) (*Grouping, error) {
+func NewGrouping(ctx context.Context, schema *arrow.Schema, functions []Function) (*Grouping, error) {
 	keyCount := schema.NumFields() - len(functions)
 	g := &Grouping{keys: column.NewBatch(arrow.NewSchema(schema.Fields()[:keyCount], nil)), out: column.Batch{Schema: schema}}
-	g.cursor, g.groups.Cancelled = g.table.Cursor(), cancelled
+	g.cursor, g.groups.Task = g.table.Cursor(), ctx
 	for i, f := range functions {
 		accumulator, err := f.New(schema.Field(keyCount + i).Type)
 		if err != nil {

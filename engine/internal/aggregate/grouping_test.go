@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -129,8 +130,8 @@ func checkGrouping(t *testing.T, seed uint64, f Builtin, draw sample) {
 	r := rand.New(rand.NewPCG(seed, 0))
 	all := column.New(draw(r, 1, func(int) bool { return false }).Type)
 	schema := arrow.NewSchema([]arrow.Field{column.Field("k", bigint), column.Field("v", folded(f, all, nil).Type)}, nil)
-	partial, _ := NewGrouping(schema, []Function{f}, nil)
-	final, _ := NewGrouping(schema, []Function{f}, nil)
+	partial, _ := NewGrouping(context.Background(), schema, []Function{f})
+	final, _ := NewGrouping(context.Background(), schema, []Function{f})
 	merge := func(b *column.Batch) error { return final.Merge(b.Len, b.Columns) }
 	must := func(err error) {
 		if err != nil {

@@ -1,7 +1,7 @@
 package aggregate
 
 import (
-	"sync/atomic"
+	"context"
 
 	"github.com/headwater/headwater/engine/internal/simd"
 	"github.com/headwater/headwater/sdk/column"
@@ -12,8 +12,8 @@ type Groups struct {
 	IDs []int32
 	// Count is how many groups there are so far.
 	Count int
-	// Cancelled is set once the task is. An accumulator that runs a user's function then fails.
-	Cancelled *atomic.Bool
+	// Task ends with the task. An accumulator that runs a user's function then fails.
+	Task context.Context
 
 	sizes   []int64         // of each, in this batch; worked out once for all who count
 	members []column.Bitmap // likewise, for all who use them

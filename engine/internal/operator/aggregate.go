@@ -45,7 +45,7 @@ const (
 
 // Compute implements [task.Operator].
 func (a *Aggregate) Compute(c *task.Context, n *task.Node, partition int, emit task.Emit) error {
-	grouping, err := aggregate.NewGrouping(n.Schema, a.Functions, c.Cancelled)
+	grouping, err := aggregate.NewGrouping(c.Context, n.Schema, a.Functions)
 	if err != nil {
 		return err
 	}

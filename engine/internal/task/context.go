@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -26,20 +25,11 @@ type Context struct {
 	// HasTurn says that other attempts may be waiting for this one to finish with
 	// a source, so that it must not wait for them.
 	HasTurn bool
-	// Cancelled is set soon after the context ends. It is cheap enough to ask before
-	// each call of a user's function, which may be slow.
-	Cancelled *atomic.Bool
 
 	stage     *Stage
 	owner     int64 // of the blocks that go with the attempt
 	spools    int
 	callbacks []func(error) error
-}
-
-// Watch returns a flag that is set soon after ctx ends, unless stop is called first.
-func Watch(ctx context.Context) (cancelled *atomic.Bool, stop func() bool) {
-	cancelled = new(atomic.Bool)
-	return cancelled, context.AfterFunc(ctx, func() { cancelled.Store(true) })
 }
 
 // An Input emits some rows each time that it is called.

@@ -157,10 +157,8 @@ func (w *Worker) Run(ctx context.Context, stage *Stage, attempt Attempt) *Result
 	r.Metrics = event.Metrics{
 		Counters: map[string]int64{}, PluginTime: map[string]time.Duration{}, Computed: map[int64]int{}, CacheHits: map[int64]int{},
 	}
-	cancelled, stopWatching := Watch(ctx)
-	defer stopWatching()
 	c := &Context{
-		Context: context.WithValue(ctx, attemptKey{}, true), Cancelled: cancelled,
+		Context: context.WithValue(ctx, attemptKey{}, true),
 		Attempt: attempt, Worker: w, Memory: w.Budget.Share(w.Cores), Result: r, stage: stage, owner: -1 - rand.Int64(),
 	}
 	err := Guard(func() error { return stage.Output.Consume(c, stage.Nodes[len(stage.Nodes)-1], attempt.Partition) })
