@@ -192,7 +192,11 @@ class Peer(Contender):
         return seconds
 
     def warm_up(self) -> int:
-        return peak_memory(self.process.pid, lambda: self._run(next(iter(self.times))))
+        first, *others = self.times
+        peak = peak_memory(self.process.pid, lambda: self._run(first))
+        for variant in others:
+            self._run(variant)
+        return peak
 
     def turn(self) -> None:
         for variant, times in self.times.items():

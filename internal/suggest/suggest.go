@@ -11,11 +11,17 @@ import (
 // maxListed is how many names a hint spells out.
 const maxListed = 20
 
+// maxCompared is the longest name that can be a slip; comparing costs the product of two lengths.
+const maxCompared = 256
+
 // Hint returns "did you mean x?" if one of known is close to name, and
 // otherwise lists them.
 func Hint(name string, known []string) string {
 	best, least := "", len(name)/3+2
 	for _, k := range known {
+		if len(name) > maxCompared {
+			break
+		}
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(k)); d < least && d < len(name) {
 			best, least = k, d
 		}
