@@ -36,7 +36,7 @@ func (w *Writer) Write(b *column.Batch) error {
 	}
 	w.fields = column.Resize(w.fields, len(b.Columns))
 	for i, v := range b.Columns {
-		w.fields[i].start(w.before[i], orNull(v, w.null, w.cellOf(v)))
+		w.fields[i].start(w.before[i], orNull(v, w.null, w.cellOf(v)), len(b.Columns) <= slottedColumns)
 	}
 	buf := w.buf
 	for first := 0; first < b.Len; first += blockRows {
