@@ -39,7 +39,7 @@ var faultKinds = []faultKind{
 	{"full disk", "file too large", func(s *storm) { s.limit(unix.RLIMIT_FSIZE, func(int) int { return 100 << s.IntN(12) }) }},
 	{"little shared memory", "", nil},
 	// A plugin that cannot accept its host's connection seems to be frozen.
-	{"few descriptors", "too many open files|answered nothing", func(s *storm) {
+	{"few descriptors", "too many open files|killed (after it answered|when it did not)", func(s *storm) {
 		s.limit(unix.RLIMIT_NOFILE, func(pid int) int { return max(len(namesIn(fmt.Sprintf("/proc/%d/fd", pid)))-3+s.IntN(6), 3) })
 	}},
 	{"damaged blocks", "damaged|after some had been delivered", func(s *storm) { s.damage(os.TempDir(), "headwater-spill-") }},
