@@ -76,6 +76,9 @@ func FromStatus(err error) error {
 	}
 	s := sent.GRPCStatus()
 	received := &reworded{message: s.Message()}
+	if s.Code() == codes.Unavailable && strings.Contains(s.Message(), "server preface") { // gRPC's words for it
+		received.message = "a plugin did not accept a connection, as happens when it has too many open files: " + s.Message()
+	}
 	for _, kind := range kinds {
 		if kind.code == s.Code() {
 			received.cause = kind.err
