@@ -25,7 +25,7 @@ func TestAdviceAppearsAndGoesOnceFollowed(t *testing.T) {
 		event.PersistBeforeFilter: {"orders", "status = 'shipped'.*Move that `filter`", true},
 		event.StarvingCoalesce:    {"words", "8 partitions use 1 of 4 cores.*`repartition: 1`", true},
 		event.SmallPartitions:     {"orders", "2,000 partitions.*repartition", true},
-		event.CacheTooSmall:       {"pairs", `needed [12]\d MiB.*memory_and_disk`, false},
+		event.CacheTooSmall:       {"pairs", `needed ([5-9]\.\d|[12]\d) MiB.*memory_and_disk`, false}, // less where blocks are packed
 		event.Skew:                {"pairs", `keys: status = 'shipped' \(about [678]\d%\)`, false},
 		event.LargePartitions:     {"pairs", "in 1 partition.*`partitions: 16`", false},
 	} {
@@ -135,7 +135,11 @@ func TestAdviceOnLongLineagesOfDiamonds(t *testing.T) {
 
 func TestCacheThatEvicts(t *testing.T) {
 	e, r := newEngine(t, 8<<20)
-	numbers := engine.Parallelize(e, make([]int64, 2<<20), 32).Persist(engine.Memory).Named("numbers")
+	noise := make([]int64, 2<<20) // which a block cannot pack
+	for i := range noise {
+		noise[i] = int64(i) * 0x1e3779b97f4a7c15
+	}
+	numbers := engine.Parallelize(e, noise, 32).Persist(engine.Memory).Named("numbers")
 	for range 2 {
 		_, err := numbers.Count(t.Context())
 		check(t, err)
