@@ -7,7 +7,7 @@ import (
 )
 
 // Writers of text spend most of their time on numbers. These work out eight
-// digits at once in a word, in a third of the time that package strconv takes.
+// digits at once in a word, and write them with one store.
 
 const (
 	eightDigits = 100_000_000

@@ -156,8 +156,8 @@ func Substring() Func {
 	)
 	return func(c *Call) {
 		v, positions, lengths := c.args[0], operandOf[int32](c.args[1]), operandOf[int32](c.args[2])
-		if v.Dict != nil || v.Len != c.n || !bytewise(v) {
-			substringOfCharacters(c, textsOf(v), positions, lengths)
+		if allBytes := bytewise(v); v.Dict != nil || v.Len != c.n || !allBytes {
+			substringOfEach(c, textsOf(v), allBytes, positions, lengths)
 			return
 		}
 		cut = column.Vector{Type: v.Type, Len: 2*c.n - 1, Data: v.Data, Offsets: column.Resize(cut.Offsets[:0], 2*c.n)}
@@ -183,8 +183,7 @@ func substringBounds(count int, position, length int32) (from, to int) {
 	return min(max(from, 0), to), to
 }
 
-func substringOfCharacters(c *Call, in *texts, positions, lengths operand[int32]) {
-	allBytes := bytewise(c.args[0])
+func substringOfEach(c *Call, in *texts, allBytes bool, positions, lengths operand[int32]) {
 	eachText(c, func(dst []byte, i int) []byte {
 		s := in.at(i)
 		count := len(s)
