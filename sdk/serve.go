@@ -78,7 +78,10 @@ func (s *server) serveHost() error {
 
 	// go-plugin swaps these for pipes, which lose a crashing plugin's last words.
 	stdout, stderr := os.Stdout, os.Stderr
-	restore := sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })
+	// The pipes stay open, or the collector would close them at a moment of its choosing.
+	var pipes [2]*os.File
+	defer runtime.KeepAlive(&pipes)
+	restore := sync.OnceFunc(func() { pipes, os.Stdout, os.Stderr = [2]*os.File{os.Stdout, os.Stderr}, stdout, stderr })
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: plugin.HandshakeConfig{
 			ProtocolVersion: handshake.Version, MagicCookieKey: handshake.CookieKey, MagicCookieValue: handshake.CookieValue,
