@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/klauspost/compress/s2"
 
+	"github.com/headwater/headwater/engine/internal/scratch"
 	"github.com/headwater/headwater/internal/frame"
 	"github.com/headwater/headwater/sdk/column"
 )
@@ -93,12 +94,12 @@ func withoutDictionaries(b, scratch *column.Batch) *column.Batch {
 	return out
 }
 
-// spill returns b with its segments, and its runs in memory, moved to files in dir.
-func (b *Block) spill(dir string, compressed bool) (*Block, error) {
+// spill returns b with its segments, and its runs in memory, moved to files in a folder.
+func (b *Block) spill(folder *scratch.Folder, compressed bool) (*Block, error) {
 	spilled := &Block{Schema: b.Schema, Buckets: b.Buckets, Rows: b.Rows}
 	created := new(Block)
 	toFile := func(r *run, write func(io.Writer) error) error {
-		f, err := os.CreateTemp(dir, "block-")
+		f, err := folder.Create("block-")
 		if err != nil {
 			return err
 		}

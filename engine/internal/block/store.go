@@ -237,11 +237,7 @@ func (s *Store) moveToDisk(e *entry) bool {
 }
 
 func (s *Store) spill(b *Block, level Level) (*Block, error) {
-	dir, err := s.folder.Path()
-	if err != nil {
-		return nil, err
-	}
-	spilled, err := b.spill(dir, level.Compressed)
+	spilled, err := b.spill(&s.folder, level.Compressed)
 	if err == nil && level.Memory {
 		s.spilled.Add(spilled.OnDisk() - b.OnDisk())
 	}

@@ -64,6 +64,20 @@ func (f *Folder) Path() (string, error) {
 	return f.locked.Name(), nil
 }
 
+// Create makes a file in the folder, with a new name that starts with prefix.
+func (f *Folder) Create(prefix string) (*os.File, error) {
+	for {
+		dir, err := f.Path()
+		if err != nil {
+			return nil, err
+		}
+		// A cleaner of temporary files can take the folder between these two steps.
+		if file, err := os.CreateTemp(dir, prefix); !errors.Is(err, os.ErrNotExist) {
+			return file, err
+		}
+	}
+}
+
 // Remove deletes the folder for good, with all that it holds.
 func (f *Folder) Remove() error {
 	f.mu.Lock()

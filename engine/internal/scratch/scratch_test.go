@@ -3,6 +3,7 @@ package scratch
 import (
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -49,5 +50,26 @@ func TestADeletedFolderIsMadeAgain(t *testing.T) {
 	}
 	if left, _ := os.ReadDir(f.Parent); len(left) > 0 {
 		t.Errorf("%v is left", left)
+	}
+}
+
+func TestFilesAreCreatedWhileTheFolderIsDeleted(t *testing.T) {
+	f := &Folder{Parent: t.TempDir(), Kind: Spill}
+	var cleaner sync.WaitGroup
+	t.Cleanup(func() { cleaner.Wait(); _ = f.Remove() })
+	cleaner.Go(func() {
+		for t.Context().Err() == nil {
+			folders, _ := os.ReadDir(f.Parent)
+			for _, folder := range folders {
+				_ = os.RemoveAll(filepath.Join(f.Parent, folder.Name()))
+			}
+		}
+	})
+	for range 3000 {
+		file, err := f.Create("block-")
+		if err != nil {
+			t.Fatal(err)
+		}
+		file.Close()
 	}
 }
