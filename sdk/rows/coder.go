@@ -234,6 +234,14 @@ func encodeStrings(v *column.Vector, from span) {
 	v.AddRows(from.n)
 }
 
+// kept returns a copy for Go values to point into. These are most of a job's
+// garbage, and [column.Resize] gets them the cheaper kind of fresh memory.
+func kept(data []byte) []byte {
+	own := column.Resize([]byte(nil), len(data))
+	copy(own, data)
+	return own
+}
+
 func stringCoder() *coder {
 	return &coder{arrow: arrow.BinaryTypes.String, holds: true, encode: encodeStrings, decode: func(to span, v *column.Vector) error {
 		if v.Dict != nil { // which never changes
@@ -244,7 +252,8 @@ func stringCoder() *coder {
 			return nil
 		}
 		first := v.Offsets[0]
-		all := string(v.Data[first:v.Offsets[v.Len]])
+		own := kept(v.Data[first:v.Offsets[v.Len]])
+		all := unsafe.String(unsafe.SliceData(own), len(own))
 		for i := range v.Len {
 			*at[string](to, i) = all[v.Offsets[i]-first : v.Offsets[i+1]-first]
 		}

@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -130,8 +129,7 @@ func pointerCoder(t reflect.Type, tag string, within []reflect.Type) (*coder, er
 
 // pointToCopies decodes pointers to numbers, which share one copy of the column.
 func pointToCopies(to span, v *column.Vector, size uintptr) {
-	// Room for 16 bytes keeps the allocator from packing them unaligned.
-	values := unsafe.Pointer(unsafe.SliceData(bytes.Join([][]byte{v.Data[:uintptr(v.Len)*size], make([]byte, 16)}, nil)))
+	values := unsafe.Pointer(unsafe.SliceData(kept(v.Data[:uintptr(v.Len)*size])))
 	for i := range uintptr(v.Len) {
 		*(*unsafe.Pointer)(unsafe.Add(to.first, i*to.stride)) = unsafe.Add(values, i*size)
 	}
