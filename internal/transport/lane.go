@@ -74,6 +74,7 @@ type Lane struct {
 	raw         syscall.RawConn
 	interrupted atomic.Bool
 	bells       [64]byte
+	nextYield   time.Time
 }
 
 // mapLane takes over file and socket, even if it fails.
@@ -111,6 +112,7 @@ func (l *Lane) close() {
 
 // await reports whether c reached want before the other side stopped.
 func (l *Lane) await(c *counter, want uint64) bool {
+	l.giveWay(c, want)
 	for c.Load() < want {
 		c.wanted.Store(want)
 		if c.Load() >= want {
@@ -122,6 +124,23 @@ func (l *Lane) await(c *counter, want uint64) bool {
 	}
 	c.wanted.Store(0)
 	return true
+}
+
+// giveWay offers this core to the other side, which is often waiting for it.
+// That costs far less than sleeping and being woken. But on a busy machine another
+// program takes the offer and keeps the core, so a slow return stops the offers for a while.
+func (l *Lane) giveWay(c *counter, want uint64) {
+	const offers, slow, pauseFactor = 8, 3 * time.Millisecond, 16
+	for i := 0; i < offers && c.Load() < want; i++ {
+		began := time.Now()
+		if began.Before(l.nextYield) {
+			return
+		}
+		yieldCore()
+		if took := time.Since(began); took > slow {
+			l.nextYield = began.Add(pauseFactor * took)
+		}
+	}
 }
 
 // due reports whether the other side sleeps although it has what it wanted.
