@@ -30,7 +30,7 @@ class Result:
     wrong: dict[str, str] = field(default_factory=dict)
     checked: bool = False
     start_up: float = 0
-    """The seconds of an empty pipeline, which took turns with the case on the same cores."""
+    """The seconds of an empty pipeline, on the same cores: before the case or between its turns, whichever is less."""
 
 
 @dataclass
@@ -60,6 +60,11 @@ class Race:
         with ExitStack() as stack:
             site = stack.enter_context(case.service(self.site(case)))
             stack.callback(shutil.rmtree, site.out, ignore_errors=True)
+            # An empty pipeline is slowed by the writes of the turn before it, so it is also timed ahead of them all.
+            empty = partial(self.headwater, replace(START_UP, one_core=case.one_core), self.site(START_UP))
+            calm, idle = empty(), empty()
+            for _ in range(runs or self.runs):
+                calm.turn()
             for name in self.engines:
                 try:
                     if contender := self._contender(name, case, site, stack):
@@ -69,7 +74,6 @@ class Race:
                     result.errors[name] = str(error)
             _check(result, ready)
             timed = {name: c for name, c in ready.items() if case.raced or name == "headwater"}
-            idle = self.headwater(replace(START_UP, one_core=case.one_core), self.site(START_UP))
             for _ in range(runs or self.runs):
                 idle.turn()
                 for name, contender in list(timed.items()):
@@ -79,7 +83,7 @@ class Race:
                         result.errors[name] = str(error)
                         del timed[name]
             result.seconds = {name: c.seconds() for name, c in timed.items() if name not in result.wrong}
-            result.start_up = idle.seconds()
+            result.start_up = min(calm.seconds(), idle.seconds())
             self.start_ups["headwater"].append(result.start_up)
         return result
 
