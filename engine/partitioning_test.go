@@ -3,6 +3,7 @@ package engine_test
 import (
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/headwater/headwater/engine"
@@ -85,6 +86,23 @@ func TestASideIsBroadcastIfItTurnsOutSmall(t *testing.T) {
 		same(t, "shuffles", r.Shuffles, shuffles)
 		r.worked("small", 2, 0)
 		r.worked("large", 4, 0)
+	}
+}
+
+func TestEveryRoundOfAnIterativeJobIndexesTheNarrowSide(t *testing.T) {
+	r := newRig(t, engine.Options{})
+	links := engine.GroupByKey(r.pairs("", 1000, 100, 2), engine.Partitions(2)).Persist(engine.Memory)
+	ranks := engine.MapValues(links, func([]int) int { return 1 })
+	for round := range 6 {
+		joined := engine.Join(links, ranks)
+		_, inputs, _ := strings.Cut(must(joined.Explain(t.Context()))(t), "├─ ")
+		if probed, _, _ := strings.Cut(inputs, "\n"); strings.Contains(probed, "value2") {
+			t.Fatalf("round %d looks up the ranks among the lists of links", round)
+		}
+		shares := engine.FlatMap(joined, func(p engine.Pair[int, engine.Both[[]int, int]]) iter.Seq[engine.Pair[int, int]] {
+			return slices.Values([]engine.Pair[int, int]{{Key: p.Value.Left[0], Value: p.Value.Right}})
+		})
+		ranks = engine.MapValues(engine.ReduceByKey(shares, func(a, b int) int { return a + b }, engine.Partitions(2)), func(sum int) int { return sum })
 	}
 }
 

@@ -150,9 +150,11 @@ func (b *builder) lengthen(input *plan.Node) *plan.Node {
 	return b.regroup("", plan.OneToOne, input, groups)
 }
 
-// guessGrouped supposes that a group has four rows.
+// guessGrouped supposes that a group has four rows, or that it undoes the growth before it.
+// Otherwise a job that spreads rows and gathers them again would seem larger in each round.
 func guessGrouped(n *plan.Node) *plan.Node {
-	n.Estimate.Rows = max(n.Estimate.Rows/4, 1)
+	e := &n.Estimate
+	e.Rows, e.Grown = max(e.Rows/max(e.Grown, 4), 1), 0
 	return n
 }
 

@@ -201,7 +201,7 @@ func (a Application) plan(n *Node, d Demand) recipe {
 	return recipe{parents: []Demand{Whole(n.parents[0])}, rest: d.filters, build: func(b *builder, inputs []*plan.Node) (*plan.Node, error) {
 		b.Observe(inputs[0])
 		node := b.Keeping(a.Label, a.Op, n.Schema, inputs[0])
-		node.Estimate.Rows *= a.Growth
+		node.Estimate.Grow(a.Growth)
 		node.Partitioner = node.Partitioner.Renamed(func(name string) (string, bool) {
 			return name, a.Keeps && arrow.TypeEqual(field(n.Schema, name).Type, field(inputs[0].Schema, name).Type)
 		})

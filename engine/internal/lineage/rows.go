@@ -210,7 +210,7 @@ func (e explode) plan(n *Node, d Demand) recipe {
 	return recipe{parents: []Demand{parent.reading(e.list)}, rest: rest, build: func(b *builder, inputs []*plan.Node) (*plan.Node, error) {
 		node := b.Narrow(fmt.Sprintf("Explode %s AS %s", e.list, e.name), &operator.Explode{List: e.list, Name: e.name}, schemaOf(n.Schema, d.names(n.Schema)), inputs[0])
 		node.Partitioner = inputs[0].Partitioner.Renamed(func(name string) (string, bool) { return name, name != e.name && d.columns[name] })
-		node.Estimate.Rows *= usualLength
+		node.Estimate.Grow(usualLength)
 		node.Estimate.Stretch = 1
 		return node, nil
 	}}

@@ -85,7 +85,12 @@ type Estimate struct {
 	Kept float64
 	// Stretch is how much wider than usual the source's rows are.
 	Stretch float64
+	// Grown is by how much flat maps are thought to have multiplied the rows since the last grouping, or 0.
+	Grown float64
 }
+
+// Grow multiplies the rows by a factor that is no more than a guess.
+func (e *Estimate) Grow(factor float64) { e.Rows, e.Grown = e.Rows*factor, max(e.Grown, 1)*factor }
 
 // Bytes returns the estimated size of the node's rows.
 func (n *Node) Bytes() float64 { return n.Estimate.Rows * n.Estimate.Stretch * UsualWidth(n.Schema) }
