@@ -126,6 +126,10 @@ func (g *aggregating) combine(input task.Input, expected float64, emit task.Emit
 			}
 			return nil
 		}
+		// A table that halves the rows has common keys, which stay in the cache though it does not.
+		if fits && !inRuns && overall <= 0.5 && g.Size() < maxPartialBytes/4 {
+			return nil
+		}
 		worthwhile, rows = g.keys == 0 || overall <= worthwhileShare, 0
 		return g.Drain(emit)
 	})
